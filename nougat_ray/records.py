@@ -1,0 +1,73 @@
+"""The records that the stages pass along."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+PageStatus = Literal["ok", "rescued", "blank", "suspect", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A document as it was listed, before any of its bytes are read."""
+
+    doc_id: str
+    uri: str
+    name: str
+    fingerprint: str  # Empty when the source could not be reached, so the next run looks again.
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """A source that the tables do not hold in full, and the pages that they do hold."""
+
+    source: Source
+    done_pages: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A source after an attempt to open it. One with an error has no pages."""
+
+    source: Source
+    sha256: str | None = None
+    page_count: int = 0
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """All that the readers need of one page."""
+
+    document: Document
+    number: int
+    label: str | None = None
+    text_layer: str = ""
+    is_blank: bool = False
+    images: dict[str, bytes] = field(default_factory=dict)  # Prepared and packed, by reader.
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What one reader made of a page. It passes if it has no flags."""
+
+    reader: str
+    markdown: str
+    raw: str
+    tokens: int | None = None
+    flags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class PageResult:
+    """The verdict on a page. Blank and failed pages have no reading."""
+
+    document: Document
+    number: int
+    label: str | None
+    status: PageStatus
+    reading: Reading | None = None
+    flags: tuple[str, ...] = ()
+    witness: str | None = None
+    error: str | None = None
