@@ -15,4 +15,4 @@ os.environ.update(
 for name in ("AWS_PROFILE", "AWS_SESSION_TOKEN", "AWS_ENDPOINT_URL_S3", "RAY_ADDRESS"):
     os.environ.pop(name, None)
 
-pytest_plugins = []
+pytest_plugins = ["tests.s3"]

@@ -1,0 +1,110 @@
+"""From results to rows, and from a document's page rows to its own row."""
+
+from collections import defaultdict
+from datetime import UTC, datetime
+
+from nougat_ray.markup.document import assemble
+from nougat_ray.records import Document, PageResult
+from nougat_ray.tables.schemas import INHERITED
+from nougat_ray.tables.table import Row
+
+_MAX_CAUSES = 5
+
+
+def page_row(result: PageResult, run_id: str) -> Row:
+    reading = result.reading
+    return _storable(
+        _inherited(result.document)
+        | {
+            "page": result.number,
+            "label": result.label,
+            "status": result.status,
+            "error": result.error,
+            "reader": reading.reader if reading else None,
+            "flags": list(result.flags),
+            "witness": result.witness,
+            "markdown": reading.markdown if reading else "",
+            "raw": reading.raw if reading else None,
+            "tokens": reading.tokens if reading else None,
+            "run_id": run_id,
+        }
+    )
+
+
+def unopened_row(document: Document, run_id: str) -> Row:
+    """The row of a document that could not be opened. Only these have a `page_count` of 0."""
+    return _storable(
+        _inherited(document)
+        | {
+            "page_count": 0,
+            "status": "failed",
+            "error": document.error or document.source.error or "the document has no pages",
+            "markdown": "",
+            "page_offsets": [],
+            "run_id": run_id,
+            "converted_at": datetime.now(UTC),
+        }
+    )
+
+
+def assembled_row(pages: list[Row], run_id: str) -> Row:
+    pages = sorted(pages, key=lambda page: page["page"])
+    markdown, offsets = assemble([page["markdown"] for page in pages])
+    error = describe_faults(pages)
+    return {name: pages[0][name] for name in INHERITED} | {
+        "status": "failed" if all_failed(pages) else "partial" if error else "ok",
+        "error": error,
+        "markdown": markdown,
+        "page_offsets": offsets,
+        "run_id": run_id,
+        "converted_at": datetime.now(UTC),
+    }
+
+
+def is_complete(pages: list[Row]) -> bool:
+    return bool(pages) and len(pages) == pages[0]["page_count"]
+
+
+def all_failed(pages: list[Row]) -> bool:
+    return all(page["status"] == "failed" for page in pages)
+
+
+def describe_faults(pages: list[Row]) -> str | None:
+    """For example `page 2 suspect: loop; pages 4-6, 9 failed: out of time`."""
+    numbers = defaultdict(list)
+    for page in sorted(pages, key=lambda page: page["page"]):
+        if page["status"] in ("suspect", "failed"):
+            cause = page["error"] or ", ".join(page["flags"])
+            numbers[page["status"] + (f": {cause}" if cause else "")].append(page["page"])
+    faults = [f"{_page_ranges(found)} {cause}" for cause, found in numbers.items()]
+    if len(faults) > _MAX_CAUSES:
+        faults[_MAX_CAUSES:] = [f"and {len(faults) - _MAX_CAUSES} more in the pages table"]
+    return "; ".join(faults) or None
+
+
+def _page_ranges(numbers: list[int]) -> str:
+    present = set(numbers)
+    firsts = [number for number in numbers if number - 1 not in present]
+    lasts = [number for number in numbers if number + 1 not in present]
+    ranges = [f"{a}-{b}" if a < b else str(a) for a, b in zip(firsts, lasts, strict=True)]
+    return ("pages " if len(numbers) > 1 else "page ") + ", ".join(ranges)
+
+
+def _inherited(document: Document) -> Row:
+    return {
+        "doc_id": document.source.doc_id,
+        "source": document.source.uri,
+        "name": document.source.name,
+        "fingerprint": document.source.fingerprint,
+        "sha256": document.sha256,
+        "page_count": document.page_count,
+        "metadata": "{}",
+    }
+
+
+def _storable(row: Row) -> Row:
+    """A broken text layer can hold lone surrogates, which Parquet cannot."""
+    return {
+        name: value.encode(errors="replace").decode() if isinstance(value, str) else value
+        for name, value in row.items()
+    }

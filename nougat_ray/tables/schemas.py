@@ -1,0 +1,58 @@
+"""The columns of the three tables of a conversion."""
+
+import pyarrow as pa
+
+_TIME = pa.timestamp("us", "UTC")  # A naive time would need a protocol that few readers speak.
+
+DOCUMENTS = pa.schema(
+    {
+        "doc_id": pa.string(),
+        "source": pa.string(),
+        "name": pa.string(),
+        "fingerprint": pa.string(),
+        "sha256": pa.string(),
+        "page_count": pa.int32(),
+        "metadata": pa.string(),
+        "status": pa.string(),
+        "error": pa.string(),
+        "markdown": pa.string(),
+        "page_offsets": pa.list_(pa.int64()),
+        "run_id": pa.string(),
+        "converted_at": _TIME,
+    }
+)
+
+# A page repeats these of its document, so that the document's row follows from its pages alone.
+INHERITED = ("doc_id", "source", "name", "fingerprint", "sha256", "page_count", "metadata")
+
+PAGES = pa.schema(
+    {
+        **{name: DOCUMENTS.field(name).type for name in INHERITED},
+        "page": pa.int32(),
+        "label": pa.string(),
+        "status": pa.string(),
+        "error": pa.string(),
+        "reader": pa.string(),
+        "flags": pa.list_(pa.string()),
+        "witness": pa.string(),
+        "markdown": pa.string(),
+        "raw": pa.string(),
+        "tokens": pa.int32(),
+        "run_id": pa.string(),
+    }
+)
+
+RUNS = pa.schema(
+    {
+        "run_id": pa.string(),
+        "started_at": _TIME,
+        "finished_at": _TIME,
+        "state": pa.string(),
+        "inputs": pa.list_(pa.string()),
+        "settings": pa.string(),
+        "readers": pa.list_(pa.string()),
+        "versions": pa.string(),
+        "licences": pa.string(),
+        "counts": pa.string(),
+    }
+)
