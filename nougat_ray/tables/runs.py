@@ -9,6 +9,7 @@ from nougat_ray.tables.output import Output
 from nougat_ray.tables.table import query
 
 _JSON_COLUMNS = ("settings", "versions", "licences", "counts")
+_TIME_COLUMNS = ("started_at", "finished_at")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +36,10 @@ def record_run(output: Output, run: Run) -> None:
 
 def last_run(output: Output) -> Run | None:
     """The run that started last."""
-    for row in query(
-        "SELECT * FROM runs ORDER BY started_at DESC LIMIT 1", runs=output.runs.load()
-    ):
+    # As text, because pyarrow imports pandas to convert a time, and `status` should be quick.
+    times = ", ".join(f"CAST({name} AS TEXT) AS {name}" for name in _TIME_COLUMNS)
+    latest = "SELECT * FROM runs ORDER BY started_at DESC LIMIT 1"
+    for row in query(f"SELECT * REPLACE ({times}) FROM ({latest})", runs=output.runs.load()):
+        row |= {name: datetime.fromisoformat(row[name]) for name in _TIME_COLUMNS if row[name]}
         return Run(**row | {name: json.loads(row[name]) for name in _JSON_COLUMNS})
     return None

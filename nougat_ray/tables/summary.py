@@ -1,9 +1,11 @@
 """Counts of what the tables hold, from their small columns alone."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+
+from deltalake import DeltaTable
 
 from nougat_ray.tables.output import Output
 from nougat_ray.tables.table import Row, query
@@ -28,7 +30,7 @@ class Summary:
     readers: dict[str, int]
     flags: dict[str, int]
     failures: list[Failure]  # The commonest first.
-    last_commit: str  # ISO 8601, in UTC.
+    last_commit: str | None  # ISO 8601, in UTC; None while there are no rows.
 
     @property
     def has_failures(self) -> bool:
@@ -69,7 +71,6 @@ def summarize(
         if row["status"] == "failed":
             failures.append(Failure(row["name"], row["error"] or "unknown cause", row["n"]))
 
-    milliseconds = max(next(table.history(1))["timestamp"] for table in snapshots.values())
     return Summary(
         documents=_commonest_first(Counter(statuses.values())),
         unfinished_documents=len(unfinished),
@@ -77,8 +78,15 @@ def summarize(
         readers=_commonest_first(readers),
         flags=_commonest_first(flags),
         failures=_by_cause(failures)[:_MAX_FAILURES],
-        last_commit=datetime.fromtimestamp(milliseconds // 1000, UTC).isoformat(),
+        last_commit=_last_commit(snapshots.values()),
     )
+
+
+def _last_commit(snapshots: Iterable[DeltaTable]) -> str | None:
+    # Not from history(), which is empty for a table whose location holds a # or a ?.
+    files = (snapshot.get_add_actions().column("modification_time") for snapshot in snapshots)
+    newest = max((time for times in files for time in times.to_pylist()), default=None)
+    return None if newest is None else datetime.fromtimestamp(newest // 1000, UTC).isoformat()
 
 
 def _commonest_first(counts: Counter[str]) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """A Delta table with a unique key, which any number of jobs may write at once."""
 
+import os
 import random
 import re
 import time
@@ -35,6 +36,7 @@ class Table:
         self.location = location
         self.schema = schema
         self.key = tuple(key)
+        self._url = _delta_url(location)
         self._version: int | None = None  # What the two below describe.
         self._ids: set[str] = set()  # Every id that may have rows.
         self._groups: Groups = {}
@@ -47,7 +49,7 @@ class Table:
         }
         self._persist(
             lambda: DeltaTable.create(
-                self._url(),
+                self._url,
                 self.schema,
                 mode="ignore",
                 configuration=configuration,
@@ -150,14 +152,14 @@ class Table:
                 self._ids.update(commit[_CHANGED_IDS])
                 self.forget(commit[_CHANGED_IDS])
         else:
-            ids = QueryBuilder().register("t", snapshot)
-            rows = _rows(ids.execute(f'SELECT DISTINCT "{self.key[0]}" AS id FROM t'))
+            builder = QueryBuilder().register("t", snapshot)
+            rows = _rows(builder.execute(f'SELECT DISTINCT "{self.key[0]}" AS id FROM t'))
             self._ids, self._groups = {row["id"] for row in rows}, {}
         self._version = snapshot.version()
 
     def _load(self) -> DeltaTable:
         try:
-            snapshot = DeltaTable(self._url(), storage_options=storage.delta_options(self.location))
+            snapshot = DeltaTable(self._url, storage_options=storage.delta_options(self.location))
         except TableNotFoundError as error:
             raise UsageError(f"There is no table at {self.location}.") from error
         version = snapshot.metadata().configuration.get(FORMAT_PROPERTY)
@@ -169,11 +171,6 @@ class Table:
                 f"version {FORMAT_VERSION}. Upgrade nougat-ray."
             )
         return snapshot
-
-    def _url(self) -> str:
-        if storage.is_s3(self.location):
-            return quote(self.location, safe="/:")
-        return Path(self.location).as_uri()
 
     def _by_key(self, groups: Iterable[list[Row]]) -> dict[tuple[Any, ...], Row]:
         return {tuple(row[name] for name in self.key): row for rows in groups for row in rows}
@@ -190,6 +187,18 @@ def query(sql: str, **snapshots: DeltaTable) -> Iterator[Row]:
         for name, snapshot in snapshots.items():
             builder.register(name, snapshot)
         yield from _rows(builder.execute(sql))
+
+
+def _delta_url(location: str) -> str:
+    """Refuses the locations at which deltalake would panic, or write somewhere else."""
+    if storage.is_s3(location):
+        if {"", ".", ".."} & set(location.split("/")[2:]):
+            raise UsageError(f"A table's URI cannot hold //, /./ or /../: {location}")
+        return quote(location, safe="/:")
+    path = os.path.realpath(location)
+    if found := re.search(r"[\[\]|\x00-\x1f\udc80-\udcff]", path):
+        raise UsageError(f"A table's path cannot hold {found[0]!r}: {path!r}")
+    return Path(path).as_uri()
 
 
 def _rows(batches: Iterable[Any]) -> Iterator[Row]:

@@ -1,0 +1,83 @@
+"""What is read back: runs, the summary and the export."""
+
+import json
+from dataclasses import asdict, replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from nougat_ray import storage
+from nougat_ray.errors import UsageError
+from nougat_ray.tables import Failure, Output, Run, export_markdown, last_run, record_run, summarize
+from tests.tables.books import all_pages, book, page, select, unopened, write
+
+
+def test_a_run_has_one_row(output):
+    assert last_run(output) is None
+    run = Run("b", inputs=["/in"], settings={"engine": {"drafts": False}}, readers=["model@1"])
+    record_run(output, run)
+    record_run(output, Run("a", started_at=run.started_at - timedelta(hours=1)))
+    run = replace(run, state="finished", finished_at=datetime.now(UTC), counts={"pages": 3})
+    record_run(output, run)
+    assert select(output.runs, "run_id, state") == [("a", "running"), ("b", "finished")]
+    assert last_run(output) == run
+
+
+def test_summary(tmp_path):
+    output = Output(tmp_path / "out #1")
+    output.create()
+    assert summarize(output).last_commit is None
+    write(output, *all_pages(book("a")), *all_pages(book("b"), "suspect"), page(book("c"), 1))
+    write(output, *all_pages(book("d", 3), "failed"), unopened("e"), unopened("f"))
+    summary = json.loads(json.dumps(asdict(summarize(output))))
+    age = datetime.now(UTC) - datetime.fromisoformat(summary.pop("last_commit"))
+    assert timedelta(0) <= age < timedelta(minutes=5)
+    assert summary == {
+        "documents": {"failed": 3, "ok": 1, "partial": 1},
+        "unfinished_documents": 1,
+        "pages": {"failed": 3, "ok": 3, "suspect": 2},
+        "readers": {"model@1": 5},
+        "flags": {"loop": 2},
+        "failures": [
+            {"name": "d.pdf", "cause": "out of time", "count": 3},
+            {"name": "e.pdf", "cause": "not a PDF", "count": 2},
+        ],
+    }
+    assert summarize(output, ["a", "b"]).pages == {"ok": 2, "suspect": 2}
+    assert not summarize(output, ["a", "b"]).has_failures
+    assert summarize(output, []).documents == {}
+
+
+def test_a_failure_that_left_no_row_counts(output):
+    write(output, *all_pages(book("a")))
+    writer = write(output, unopened("a", "no such file", version=""))
+    summary = summarize(output, ["a"], writer.unrecorded_failures)
+    assert summary.has_failures
+    assert summary.failures == [Failure("a.pdf", "no such file")]
+
+
+def test_an_output_with_no_tables_is_a_wrong_call(location):
+    with pytest.raises(UsageError, match="no table"):
+        summarize(Output(f"{location}/absent"))
+
+
+def test_export_keeps_every_document_inside_the_folder(output, location):
+    paths = {
+        "vol1/book é.pdf": "vol1/book é.md",
+        "1706.03762": "1706.03762.md",
+        "../../up.pdf": "__/__/up.md",
+        "/root//a.pdf": "root/a.md",
+        "same.pdf": "same-4.md",
+        "./Same.PDF": "Same-5.md",
+        "file.pdf": "file-6.md",
+        "file.md/inside.pdf": "file.md/inside.md",
+        "é" * 200 + ".pdf": "é" * 125 + ".md",
+    }
+    pages = [page(book(str(n), 1, name=name), 1, text=name) for n, name in enumerate(paths)]
+    write(output, *pages, unopened("bad"))
+    assert export_markdown(output, f"{location}/md") == len(paths)
+    exported = {}
+    for file in storage.list_files(f"{location}/md"):
+        with storage.local_copy(file.uri) as path:
+            exported[path.read_text(encoding="utf-8")] = file.name
+    assert exported == paths
