@@ -1,0 +1,1 @@
+"""Lines of text placed on a page, to paragraphs in reading order."""
