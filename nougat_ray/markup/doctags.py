@@ -32,7 +32,7 @@ _TAG = re.compile(
     rf"""(?P<location>(?:<(?:loc|link)_[0-9]+>)++)
     | <(?P<closes>/?)(?P<element>{"|".join(sorted(_ELEMENTS))}|(?:key|value)_[0-9]+)>
     | (?P<cell>{"|".join(sorted(otsl.TAGS))})
-    | <loc_?[0-9]*\Z | </[a-z_0-9]*\Z                  # cut off within a tag
+    | (?:</|(?<![^>\n])<(?![0-9]))[a-z_0-9]*\Z         # cut off within a tag
     """,
     re.VERBOSE,
 )

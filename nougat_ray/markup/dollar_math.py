@@ -8,9 +8,9 @@ from nougat_ray.markup.blocks import Inline, Span
 _CANDIDATE = re.compile(r"(?<!\\)(\$\$?)((?:[^$\\]|\\.)++)\1", re.DOTALL)
 _TEX_SIGN = re.compile(r"\\[A-Za-z]|[_^]\s?[{\\]|\^")
 _TEX_NAMES = re.compile(r"\\[A-Za-z]+\*?\s?(?:\{[^{}]*\})?|[_^]\s?\{[^{}]*\}")
-_PROSE = re.compile(r"[^\W\d_]{3,}\s+[^\W\d_]{2}")
+_PROSE = re.compile(r"[^\W\d_]{3}\s++[^\W\d_]{2}")
 _WORD = re.compile(r"[^\W\d_]{3}|\b(?:to|or|in|of|at|vs)\b")
-_LOOSE_END = re.compile(r"[-–/,;:(+=]$")
+_LOOSE_END = re.compile(r"^[/,;:)]|[-–/,;:(+=]$")
 
 
 def parse_inline(text: str) -> Inline:

@@ -11,7 +11,7 @@ _SUSPECT = re.compile(
     | \$
     | \\(?=[{re.escape(string.punctuation)}]|\Z)
     | \](?=\()                                 # the middle of a link or an image
-    | <(?=[A-Za-z/!?]|[^\s<>@]+@)              # a tag or an autolink
+    | <(?=[A-Za-z/!?]|[^\s<>@]*+(?:@|\Z))      # a tag or an autolink
     | &(?=\#\w+;|(?P<entity>[A-Za-z0-9]+;))
     """,
     re.VERBOSE,
@@ -36,7 +36,7 @@ def printable(text: str) -> str:
 
 def find_live_marks(line: str) -> set[str]:
     """Return those of `*_~<` and the backtick that have a partner in the line to act with."""
-    live = {"<"} if ">" in line else set()
+    live = {"<"} if re.search(r"<[^ ]", line[: line.rfind(">") + 1]) else set()
     opened = set()
     for run in _MARK_RUN.finditer(line):
         mark = run[0][0]

@@ -58,7 +58,7 @@ def join(pieces: list[Line]) -> Line:
 
 def join_pieces(lines: list[Line]) -> list[Line]:
     """Make one line of a table's row or of widely spaced words, but not across a gutter."""
-    joined = []
+    joined: list[Line] = []
     for row in group_rows(lines):
         is_cells = len(row) > 2 and 2 * sum(piece.is_prose() for piece in row) < len(row) - 1
         groups = [[row[0]]]

@@ -30,8 +30,10 @@ def _cut_at_gutter(lines: list[Line]) -> tuple[list[Line], ...] | None:
     best, best_score = None, 1
     for x, _ in starts.most_common(8):
         for band in _bands(downwards, x):
-            on_left = [line.right <= x for line in band if line.is_prose()]
-            score = min(sum(on_left), len(on_left) - sum(on_left))
+            left = [line.block for line in band if line.is_prose() and line.right <= x]
+            right = [line.block for line in band if line.is_prose() and line.right > x]
+            # Wide spaces in a paragraph line up by chance, so a cut through one needs more lines.
+            score = min(len(left), len(right)) - (not set(left).isdisjoint(right))
             if score > best_score:
                 best, best_score = (x, band), score
     if best is None:

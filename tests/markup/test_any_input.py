@@ -1,0 +1,93 @@
+"""What every parser owes to output that is cut off, scrambled or looping."""
+
+import random
+import re
+import time
+
+import pytest
+
+from nougat_ray.markup import doctags, mmd, plain
+from nougat_ray.markup.markdown import serialize
+
+MMD = r"""# w01 _w02_
+
+**w03** \(w04_{i}\) w05 \[\frac{w06}{w07}\] (1)
+
+* w08
+  1. w09
+
+```
+w10
+```
+
+\begin{table}
+\begin{tabular}{l c} \hline \multirow{2}{*}{w11} & \multicolumn{2}{c}{w12} \\
+ & \begin{tabular}{c} w13 \\ w14 \end{tabular} & \(w15\) \\ \end{tabular}
+\end{table}
+Footnote 1: w16"""
+DOCTAGS = """<doctag><title>@w01</title>
+<text>@w02 $w03^{2}$ w04</text>
+<formula>@\\frac { w05 } { w06 }</formula>
+<ordered_list><list_item>@w07</list_item><list_item>@w08</list_item></ordered_list>
+<code>@<_C_>w09</code>
+<otsl>@<ched>w10<lcel><ched>w11<nl><ucel><xcel><fcel>w12<nl><caption>@w13</caption></otsl>
+<picture>@<logo><caption>@w14</caption></picture>
+</doctag>""".replace("@", "<loc_1><loc_2><loc_3><loc_4>")
+SAMPLES = pytest.mark.parametrize(
+    ("parser", "raw"), [(mmd, MMD), (doctags, DOCTAGS), (plain, MMD)], ids=["mmd", "tags", "plain"]
+)
+
+
+def assert_keeps_words(parser, raw):
+    assert re.findall(r"w\d\d", serialize(parser.parse(raw))) == re.findall(r"w\d\d", raw), raw
+
+
+@SAMPLES
+def test_every_prefix_keeps_its_words(parser, raw):
+    for end in range(len(raw) + 1):
+        assert_keeps_words(parser, raw[:end])
+
+
+def test_a_cut_off_tag_leaves_no_debris():
+    raw = "<doctag><text><loc_1>a</text>\n<text><loc_12><loc_34>"
+    for end in range(raw.index("</") + 2, len(raw)):
+        assert serialize(doctags.parse(raw[:end])) == "a", raw[:end]
+
+
+@SAMPLES
+def test_scrambled_markup_keeps_its_words(parser, raw):
+    rng = random.Random(4)
+    pieces = re.findall(r"<[^>]*>|(?:\\[a-z]+(?:\{[^w{}]*\})*)|w\d\d|\\.|.|\n", raw)
+    for _ in range(1000):
+        scrambled = "".join(rng.choices(pieces, k=25))
+        assert_keeps_words(parser, scrambled.replace("w", " w"))
+
+
+def test_any_grid_of_cell_tags_keeps_its_words():
+    rng = random.Random(5)
+    tags = ["<fcel>w01", "<fcel>", "<lcel>", "<ucel>", "<ucel>", "<xcel>", "<lcel>w02", "<nl>"]
+    for _ in range(1500):
+        assert_keeps_words(doctags, "<otsl>" + "".join(rng.choices([*tags, "<nl>"], k=20)))
+
+
+@pytest.mark.parametrize(
+    ("parser", "start", "unit"),
+    [
+        *((mmd, "", unit) for unit in (r"\(", r"\[", "[", "_a ", "**a", " ", "\n", "`", "<a")),
+        *((mmd, r"\begin{tabular}{c}", unit) for unit in (r"\multicolumn{2}{", r"a&\\", "\n\n&")),
+        *((mmd, r"\[", unit) for unit in ("{", r"\left(", r"\text{", r"\tag{")),
+        *((doctags, "<text>", unit) for unit in ("$a ", "$", "<title>", "<loc_", "<ordered_list>")),
+        (doctags, "<text>$", "a"),
+        (doctags, "<text>$^", "a"),
+        (doctags, "<otsl><fcel>a<nl>", "<ucel><nl>"),
+        *((plain, "", unit) for unit in ("<", "&a", "* ", "#", "[")),
+    ],
+)
+def test_a_loop_costs_linear_time(parser, start, unit):
+    def seconds(repeats):
+        began = time.process_time()
+        serialize(parser.parse(start + unit * repeats + r"$\]"))
+        return time.process_time() - began
+
+    # Sixteen times the input would cost 256 times as much in quadratic time.
+    assert seconds(16_000) < 80 * seconds(1_000) + 0.1
