@@ -1,7 +1,10 @@
 """The records that the stages pass along."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import numpy as np
 
 PageStatus = Literal["ok", "rescued", "blank", "suspect", "failed"]
 
@@ -36,6 +39,15 @@ class Document:
 
 
 @dataclass(frozen=True, slots=True)
+class Tiles:
+    """A page image as a model takes it: a grid of tiles, then any overview of the whole page."""
+
+    pixels: "np.ndarray"  # uint8 [tiles, height, width, 3]
+    rows: int = 1
+    columns: int = 1
+
+
+@dataclass(frozen=True, slots=True)
 class Page:
     """All that the readers need of one page."""
 
@@ -44,7 +56,9 @@ class Page:
     label: str | None = None
     text_layer: str = ""
     is_blank: bool = False
-    images: dict[str, bytes] = field(default_factory=dict)  # Prepared and packed, by reader.
+    prepared: bytes = b""  # Packed tiles for the ladder's first model.
+    image: bytes = b""  # The packed page, from which later models prepare their own.
+    flags: tuple[str, ...] = ()  # Faults of the page itself, which no reader can mend.
     error: str | None = None
 
 
@@ -69,5 +83,6 @@ class PageResult:
     status: PageStatus
     reading: Reading | None = None
     flags: tuple[str, ...] = ()
+    rejected: tuple[str, ...] = ()  # Each other reader that was tried, with its flags.
     witness: str | None = None
     error: str | None = None

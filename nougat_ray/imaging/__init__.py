@@ -1,0 +1,1 @@
+"""Page images: what each model family takes, and how they travel."""

@@ -1,0 +1,1 @@
+"""The Ray Data graph, its actors, and the driver that commits its results."""

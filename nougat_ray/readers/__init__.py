@@ -1,0 +1,1 @@
+"""A page in, a reading out; and the ladder that decides which reading a page keeps."""

@@ -1,0 +1,1 @@
+"""Find documents, and open them as pages."""

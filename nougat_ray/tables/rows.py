@@ -22,6 +22,7 @@ def page_row(result: PageResult, run_id: str) -> Row:
             "error": result.error,
             "reader": reading.reader if reading else None,
             "flags": list(result.flags),
+            "rejected": list(result.rejected),
             "witness": result.witness,
             "markdown": reading.markdown if reading else "",
             "raw": reading.raw if reading else None,

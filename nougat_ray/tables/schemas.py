@@ -34,6 +34,7 @@ PAGES = pa.schema(
         "error": pa.string(),
         "reader": pa.string(),
         "flags": pa.list_(pa.string()),
+        "rejected": pa.list_(pa.string()),
         "witness": pa.string(),
         "markdown": pa.string(),
         "raw": pa.string(),

@@ -1,0 +1,3 @@
+from nougat_ray.cli import main
+
+raise SystemExit(main())

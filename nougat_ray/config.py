@@ -1,0 +1,58 @@
+"""Every setting and its default. docs/settings.md explains them."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from nougat_ray.errors import UsageError
+
+DEFAULT_LADDER = ("nougat-small", "granite-docling", "text-layer")
+
+
+@dataclass
+class EngineConfig:
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    dtype: Literal["auto", "float32", "bfloat16"] = "auto"
+    memory: int | None = None  # Bytes of cache in one model actor, shared by the ladder's models.
+    slots: int | None = None  # The most pages that one model decodes at once.
+    max_tokens: int | None = None
+    drafts: bool = False
+
+    def __post_init__(self) -> None:
+        _require_positive(self, "engine", "memory", "slots", "max_tokens")
+        if self.drafts:
+            raise UsageError("engine.drafts: this version does not decode speculatively.")
+
+
+@dataclass
+class ChecksConfig:
+    enabled: bool = True
+
+
+@dataclass
+class PipelineConfig:
+    rasterizers: int | None = None
+    model_actors: int | None = None
+    page_seconds: float = 120.0  # The renderer's deadline.
+    commit_seconds: float = 5.0
+
+    def __post_init__(self) -> None:
+        _require_positive(self, "pipeline", *vars(self))
+
+
+@dataclass
+class Config:
+    readers: list[str] | None = None  # None is the default ladder, whose models may be refused.
+    passwords: list[str] = field(default_factory=list, repr=False)
+    engine: EngineConfig = field(default_factory=EngineConfig)
+    checks: ChecksConfig = field(default_factory=ChecksConfig)
+    pipeline: PipelineConfig = field(default_factory=PipelineConfig)
+
+    def __post_init__(self) -> None:
+        if self.readers == []:
+            raise UsageError("readers: the ladder needs at least one reader.")
+
+
+def _require_positive(section: object, prefix: str, *names: str) -> None:
+    for name in names:
+        if (value := getattr(section, name)) is not None and not value > 0:
+            raise UsageError(f"{prefix}.{name} must be above 0, not {value}.")

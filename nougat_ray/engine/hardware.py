@@ -1,0 +1,54 @@
+"""Choices that depend on the device."""
+
+import ctypes
+import platform
+
+import torch
+from torch import Tensor
+
+from nougat_ray.engine.cache import CacheShape, KVCache
+from nougat_ray.engine.cpu_cache import CpuCache
+
+CPU_CACHE_BYTES = 4 * 2**30
+GPU_CACHE_SHARE = 0.8
+GPU_WORKING_BYTES = 3 * 2**30  # Weights and the encoders' activations.
+
+
+def fastest_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware computes in it; emulated, it is slower than float32."""
+    if device.type == "cuda":
+        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        features = torch.cpu.get_capabilities()
+        is_native = any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return torch.bfloat16 if is_native else torch.float32
+
+
+def default_cache_bytes(device: torch.device) -> int:
+    if device.type != "cuda":
+        return CPU_CACHE_BYTES
+    free, _ = torch.cuda.mem_get_info()
+    return int((free - GPU_WORKING_BYTES) * GPU_CACHE_SHARE)
+
+
+def new_cache(shape: CacheShape, num_slots: int, length: int, like: Tensor) -> KVCache:
+    if not like.is_cuda:
+        return CpuCache(shape, num_slots, length, like.dtype)
+    from nougat_ray.engine.cuda_cache import CudaCache  # Only GPU builds of torch bring Triton.
+
+    return CudaCache(shape, num_slots, length, like.dtype)
+
+
+def upload(tensor: Tensor, device: torch.device) -> Tensor:
+    """Copy to the device without waiting for the work that it has queued."""
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks: by default every activation is paged in anew."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(mmap_threshold, 32 * 2**20)
+        mallopt(trim_threshold, 512 * 2**20)
+        mallopt(top_pad, 64 * 2**20)

@@ -1,0 +1,97 @@
+"""Nougat: a Swin encoder and an mBART decoder."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from nougat_ray.engine.cache import CacheShape, KVCache
+from nougat_ray.engine.hardware import new_cache
+from nougat_ray.engine.linear import Linear
+from nougat_ray.engine.model import Start
+from nougat_ray.engine.repetition import VARIANCE_THRESHOLD, RepetitionGuard
+from nougat_ray.models.pixels import Normalizer
+from nougat_ray.models.swin import SwinEncoder
+from nougat_ray.records import Tiles
+
+START_TOKEN, END_TOKEN, UNKNOWN_TOKEN = 0, 2, 3
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+class DecoderLayer:
+    def __init__(self, layer: Any, index: int) -> None:
+        own, cross = layer.self_attn, layer.encoder_attn
+        self.index, self.head_dim = index, own.head_dim
+        scales = [own.head_dim**-0.5]
+        self.own_norm = layer.self_attn_layer_norm
+        self.own_qkv = Linear.of(own.q_proj, own.k_proj, own.v_proj, scales=scales)
+        self.own_out = Linear.of(own.out_proj)
+        self.cross_norm = layer.encoder_attn_layer_norm
+        self.cross_query = Linear.of(cross.q_proj, scales=scales)
+        self.cross_kv = Linear.of(cross.k_proj, cross.v_proj)
+        self.cross_out = Linear.of(cross.out_proj)
+        self.mlp_norm = layer.final_layer_norm
+        self.up, self.down = Linear.of(layer.fc1), Linear.of(layer.fc2)
+
+    def __call__(self, x: Tensor, text: KVCache, image: KVCache) -> Tensor:
+        queries, keys, values = self.heads(self.own_qkv(self.own_norm(x))).chunk(3, -2)
+        text.append(self.index, keys, values)
+        x = x + self.own_out(text.attend(self.index, queries))
+        queries = self.heads(self.cross_query(self.cross_norm(x)))
+        x = x + self.cross_out(image.attend(self.index, queries))
+        return x + self.down(self.up.gelu(self.mlp_norm(x)))
+
+    def heads(self, x: Tensor) -> Tensor:
+        return x.unflatten(-1, (-1, self.head_dim))
+
+
+class Nougat:
+    end_token = END_TOKEN
+    guard = RepetitionGuard(variance_threshold=VARIANCE_THRESHOLD)
+    longest_prompt = 1
+    gpu_prefill_batch = 16
+
+    @torch.no_grad()
+    def __init__(self, reference: Any) -> None:
+        """`reference` is a transformers `VisionEncoderDecoderModel`, which is left as it is."""
+        decoder, config = reference.decoder.model.decoder, reference.config.decoder
+        if config.activation_function != "gelu":
+            raise ValueError(f"Nougat's activation is gelu, not {config.activation_function}")
+        self.embed, self.embed_norm = decoder.embed_tokens, decoder.layernorm_embedding
+        self.position_table = decoder.embed_positions.weight[decoder.embed_positions.offset :]
+        self.device, self.num_positions = reference.device, config.max_position_embeddings
+        self.normalize = Normalizer(MEAN, STD, like=self.position_table)
+        self.encoder = SwinEncoder(reference.encoder)
+        self.bridge = getattr(reference, "enc_to_dec_proj", torch.nn.Identity())
+        self.layers = [DecoderLayer(layer, index) for index, layer in enumerate(decoder.layers)]
+        self.final_norm = decoder.layer_norm
+        head = reference.decoder.lm_head.weight
+        never_unknown = head.new_zeros(len(head))
+        never_unknown[UNKNOWN_TOKEN] = -torch.inf
+        self.head = Linear(head, never_unknown)
+        heads = config.decoder_attention_heads
+        self.shape = CacheShape(len(self.layers), heads, heads, config.d_model // heads)
+
+    def slot_bytes(self, length: int) -> int:
+        lengths = (length, self.encoder.num_outputs)
+        return sum(self.shape.slot_bytes(each, self.position_table.dtype) for each in lengths)
+
+    def allocate(self, num_slots: int, length: int) -> None:
+        self.text = new_cache(self.shape, num_slots, length, self.position_table)
+        self.image = new_cache(self.shape, num_slots, self.encoder.num_outputs, self.position_table)
+
+    def prefill(self, slots: Sequence[int], pages: Sequence[Tiles]) -> list[Start]:
+        states = self.bridge(self.encoder(self.normalize(pages)))
+        for layer in self.layers:
+            for slot, both in zip(slots, layer.heads(layer.cross_kv(states)), strict=True):
+                self.image.fill(layer.index, slot, *both.chunk(2, -2))
+        return [Start(START_TOKEN, 0)] * len(slots)
+
+    def decode(self, slots: Tensor, tokens: Tensor, positions: Tensor) -> Tensor:
+        self.text.select(slots, positions)
+        self.image.select(slots, torch.full_like(positions, self.encoder.num_outputs - 1))
+        x = self.embed_norm(self.embed(tokens) + self.position_table[positions])
+        for layer in self.layers:
+            x = layer(x, self.text, self.image)
+        return self.head(self.final_norm(x))

@@ -1,0 +1,23 @@
+"""Move a page's bytes to the model's device and normalise them there."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nougat_ray.engine.hardware import upload
+from nougat_ray.records import Tiles
+
+
+class Normalizer:
+    def __init__(self, mean: Sequence[float], std: Sequence[float], like: Tensor) -> None:
+        self.mean = torch.tensor(mean, device=like.device)
+        self.std = torch.tensor(std, device=like.device)
+        self.dtype = like.dtype
+
+    def __call__(self, pages: Sequence[Tiles]) -> Tensor:
+        """All the pages' tiles: [tiles, 3, height, width]."""
+        pixels = torch.from_numpy(np.concatenate([page.pixels for page in pages]))
+        values = upload(pixels, self.mean.device).float().div_(255).sub_(self.mean).div_(self.std)
+        return values.to(self.dtype).permute(0, 3, 1, 2)

@@ -1,0 +1,96 @@
+"""The two stages of the graph. Rows are pickled records in one binary column."""
+
+import asyncio
+import pickle
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from nougat_ray.config import Config
+from nougat_ray.errors import RunError, UsageError
+from nougat_ray.pipeline.pools import Pools
+from nougat_ray.readers.catalog import TEXT_LAYER, Rung
+from nougat_ray.readers.ladder import Ladder, Reader
+from nougat_ray.readers.text_layer import TextLayerReader
+from nougat_ray.records import Page
+
+# These travel to the driver as rows, since Ray would bury their message in tracebacks.
+FATAL = (RunError, UsageError)
+
+
+def to_rows(records: Iterable[object]) -> pa.Table:
+    return pa.table({"record": pa.array(map(pickle.dumps, records), pa.binary())})
+
+
+def from_rows(rows: pa.Table) -> list[Any]:
+    return [pickle.loads(row) for row in rows["record"].to_pylist()] if len(rows) else []
+
+
+class Tally:
+    """Counts the pages of opened documents, long before the first of them is read."""
+
+    def __init__(self) -> None:
+        self.pages: dict[str, int] = {}
+        self.total = 0
+
+    def add(self, doc_id: str, pages: int) -> None:
+        self.total += pages - self.pages.get(doc_id, 0)  # Ray may run a document twice.
+        self.pages[doc_id] = pages
+
+    def counts(self) -> tuple[int, int]:
+        return len(self.pages), self.total
+
+
+class Rasterizer:
+    def __init__(self, ladder: Sequence[Rung], config: Config, tally: Any) -> None:
+        from nougat_ray.sources.loader import PageLoader  # Only this stage loads MuPDF.
+
+        recipes = [rung.checkpoint.recipe for rung in ladder if rung.checkpoint]
+        self.loader = PageLoader(recipes, config.passwords, config.pipeline.page_seconds)
+        self.tally = tally
+
+    def __call__(self, rows: pa.Table) -> Iterator[pa.Table]:
+        try:
+            for work in from_rows(rows):
+                for index, record in enumerate(self.loader.load(work)):
+                    if index == 0:
+                        count = record.document.page_count if isinstance(record, Page) else 0
+                        self.tally.add.remote(
+                            work.source.doc_id, max(0, count - len(work.done_pages))
+                        )
+                    yield to_rows([record])
+        except FATAL as error:
+            yield to_rows([error])
+
+
+class ModelActor:
+    """Many calls run at once on one event loop, so the engine's slots fill across batches."""
+
+    def __init__(self, ladder: Sequence[Rung], config: Config, pools: Pools) -> None:
+        self.rungs, self.config, self.pools = ladder, config, pools
+        self.ladder: Ladder | None = None
+
+    async def __call__(self, rows: pa.Table) -> pa.Table:
+        return to_rows(await asyncio.gather(*map(self._read, from_rows(rows))))
+
+    async def _read(self, record: object) -> object:
+        if not isinstance(record, Page):
+            return record
+        try:
+            self.ladder = self.ladder or Ladder(self._readers(), self.config.checks.enabled)
+            return await self.ladder.read(record)
+        except FATAL as error:
+            return error
+
+    def _readers(self) -> list[Reader]:
+        models = {rung.label: rung.checkpoint for rung in self.rungs if rung.checkpoint}
+        readers: dict[str, Reader] = {TEXT_LAYER: TextLayerReader()}
+        if models:
+            from nougat_ray.readers.model import Device, ModelReader  # Only models need torch.
+
+            pools = self.pools
+            device = Device(self.config, pools.device, pools.threads, pools.slots, len(models))
+            for index, (label, checkpoint) in enumerate(models.items()):
+                readers[label] = ModelReader(label, checkpoint, device, is_first=index == 0)
+        return [readers[rung.label] for rung in self.rungs]

@@ -1,0 +1,101 @@
+"""Join a Ray cluster, or start a private one that listens on loopback and calls no one.
+
+The private one rests on Ray's internals, which is why its version is held to one minor release.
+"""
+
+import logging
+import os
+import secrets
+import site
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import ray
+from ray._private import ray_constants
+from ray._private.utils import read_ray_address
+
+from nougat_ray.errors import RunError
+
+QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
+
+PRIVATE_ENVIRONMENT = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Forces loopback, on Linux too.
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    # Otherwise Ray writes one to the home folder. It caches the token, so there is one a process.
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),
+}
+
+
+@contextmanager
+def connected() -> Iterator[None]:
+    """Ray is up inside the context, and afterwards as it was before."""
+    if ray.is_initialized():
+        yield
+    else:
+        with _joined() if _has_cluster() else _private():
+            yield
+
+
+def _has_cluster() -> bool:
+    if address := os.environ.get("RAY_ADDRESS"):
+        return address != "local"
+    # `ray start` leaves its address in a file, which outlives a cluster that was killed.
+    if not (address := read_ray_address()):
+        return False
+    host, _, port = address.rpartition(":")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=2).close()
+    except OSError:
+        return False
+    return True
+
+
+@contextmanager
+def _joined() -> Iterator[None]:
+    try:
+        ray.init(address="auto", **QUIET)
+    except (OSError, ray.exceptions.RayError) as error:
+        raise RunError(f"Cannot join the Ray cluster: {error}") from error
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _private() -> Iterator[None]:
+    workers_home = {"env_vars": {"HOME": str(Path.home())}}
+    environment = PRIVATE_ENVIRONMENT | {"PYTHONUSERBASE": site.getuserbase()}
+    with (
+        tempfile.TemporaryDirectory(prefix="nougat-ray-") as home,
+        patch.dict(os.environ, environment),
+        # Ray read these two variables when it was imported.
+        patch.multiple(
+            ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False
+        ),
+    ):
+        # A head asks the clouds' metadata services where it is, unless its home holds this file.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        try:
+            with patch.dict(os.environ, HOME=home):
+                ray.init(
+                    address="local",
+                    include_dashboard=False,
+                    runtime_env=workers_home,
+                    object_store_memory=_object_store_bytes(),
+                    **QUIET,
+                )
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _object_store_bytes() -> int:
+    """Ray Data fills half of the store with pages that wait, so its default would waste memory."""
+    return max(512, 128 * (os.cpu_count() or 1)) * 2**20

@@ -1,0 +1,90 @@
+"""One run of `convert`: plan it, stream it, commit as it goes, and record how it ended."""
+
+import os
+import platform
+import uuid
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from importlib import metadata
+
+from nougat_ray import storage
+from nougat_ray.config import Config
+from nougat_ray.errors import RunError, UsageError
+from nougat_ray.pipeline.progress import notify
+from nougat_ray.readers.catalog import Rung, pin_ladder
+from nougat_ray.records import Document
+from nougat_ray.sources.listing import list_sources
+from nougat_ray.tables import (
+    Output,
+    ResultWriter,
+    Run,
+    Summary,
+    last_run,
+    plan_work,
+    record_run,
+    summarize,
+)
+
+LIBRARIES = {"nougat-ray", "torch", "transformers", "pymupdf", "ray", "deltalake", "docling-core"}
+
+
+def run_conversion(
+    inputs: Sequence[str], location: str | os.PathLike[str], config: Config
+) -> Summary:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if not inputs:
+        raise UsageError("Name at least one INPUT.")
+    output = Output(location)
+    sources = list_sources(inputs)
+    if not sources:
+        raise UsageError(f"There is no PDF in {', '.join(inputs)}.")
+    output.create()
+    previous = last_run(output)
+    names = config.readers
+    ladder = pin_ladder(names, previous.readers if previous else (), notify)
+    if not config.checks.enabled:
+        ladder = ladder[:1]
+
+    run = _new_run(inputs, ladder, config)
+    record_run(output, run)
+    writer = ResultWriter(output, run.run_id)
+    doc_ids = [source.doc_id for source in sources]
+    try:
+        # New passwords may open what failed before.
+        plan = plan_work(output, sources, run.run_id, retry_failed=bool(config.passwords))
+        for work in plan:
+            if work.source.error:
+                writer.add(Document(work.source, error=work.source.error))
+        writer.commit()
+        pages_read = 0
+        if plan := [work for work in plan if not work.source.error]:
+            from nougat_ray.pipeline.driver import drive  # A finished job needs no Ray.
+
+            pages_read = drive(plan, ladder, config, writer)
+        else:
+            notify("Nothing is left to read.")
+        summary = summarize(output, doc_ids, writer.unrecorded_failures)
+        if unfinished := len(doc_ids) - sum(summary.documents.values()):
+            raise RunError(f"{unfinished} of the documents did not finish. Run the command again.")
+    except BaseException as error:
+        is_fault = isinstance(error, Exception)
+        ended = replace(run, state="broken" if is_fault else "interrupted")
+        record_run(output, replace(ended, finished_at=datetime.now(UTC)))
+        raise
+    counts = {"pages_read": pages_read, "documents": summary.documents, "pages": summary.pages}
+    record_run(output, replace(run, state="finished", finished_at=datetime.now(UTC), counts=counts))
+    return summary
+
+
+def _new_run(inputs: Sequence[str], ladder: Sequence[Rung], config: Config) -> Run:
+    installed = {d.name.lower().replace("_", "-"): d.version for d in metadata.distributions()}
+    return Run(
+        run_id=uuid.uuid4().hex,
+        inputs=[storage.normalize(location) for location in inputs],
+        settings={key: value for key, value in asdict(config).items() if key != "passwords"},
+        readers=[rung.label for rung in ladder],
+        versions={name: installed[name] for name in LIBRARIES & installed.keys()}
+        | {"python": platform.python_version()},
+        licences={rung.name: rung.licence for rung in ladder if rung.licence},
+    )

@@ -1,0 +1,68 @@
+"""How many actors of each kind a cluster gets, and what each reserves."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from nougat_ray.config import Config
+from nougat_ray.errors import UsageError
+
+MOST_THREADS = 8  # A decode step is too short to share between more cores.
+CPU_ACTOR_BYTES = 6 * 2**30
+# More slots than these gain nothing: the step is then bound by the cache, not by the weights.
+SLOTS = {"cpu": 32, "cuda": 256}
+
+
+@dataclass(frozen=True, slots=True)
+class Pools:
+    device: str
+    model_actors: int
+    threads: int
+    slots: int
+    model_cpus: float
+    rasterizers: int
+    rasterizer_cpus: float
+
+
+def size_pools(
+    nodes: Sequence[Mapping[str, float]], config: Config, has_models: bool, num_documents: int
+) -> Pools:
+    """`nodes` holds each node's Ray resources. Reservations always leave room for both pools."""
+    workers = [node for node in nodes if node.get("CPU", 0) >= 1] or [{"CPU": 1}]
+    cpus = int(sum(node["CPU"] for node in workers))
+    gpus = int(sum(node.get("GPU", 0) for node in nodes))
+    device = config.engine.device
+    if device == "auto" or not has_models:
+        device = "cuda" if gpus and has_models else "cpu"
+
+    threads = 1
+    if device == "cuda":
+        if not gpus:
+            raise UsageError("engine.device=cuda, but Ray sees no GPU.")
+        model_actors = min(config.pipeline.model_actors or gpus, gpus)
+        rasterizers = max(1, cpus - 2 * model_actors)
+    elif has_models:
+        threads = min(_threads(node) for node in workers)
+        if wanted := config.pipeline.model_actors:
+            threads = max(1, min(cpus // wanted, *(int(node["CPU"]) for node in workers)))
+        rasterizers = model_actors = wanted or sum(_fitting(node, threads) for node in workers)
+    else:
+        model_actors, rasterizers = config.pipeline.model_actors or -(-cpus // 8), cpus
+    rasterizers = min(config.pipeline.rasterizers or rasterizers, num_documents)
+
+    # A model actor reserves most of its cores, which spreads the pool over the nodes.
+    model_cpus = threads - 1 or min(0.5, cpus / 2 / model_actors)
+    rasterizer_cpus = min(1.0, (cpus - model_actors * model_cpus) / rasterizers)
+    slots = config.engine.slots or SLOTS[device]
+    # Halved, so that the reservations fit however they are packed.
+    return Pools(
+        device, model_actors, threads, slots, model_cpus, rasterizers, round(rasterizer_cpus / 2, 3)
+    )
+
+
+def _threads(node: Mapping[str, float]) -> int:
+    cores = int(node["CPU"])
+    return cores // min(-(-cores // MOST_THREADS), _fitting(node, 1))
+
+
+def _fitting(node: Mapping[str, float], threads: int) -> int:
+    return max(1, int(min(node["CPU"] // threads, node.get("memory", 0) // CPU_ACTOR_BYTES)))

@@ -1,0 +1,164 @@
+"""Pin a model's checkpoint on the hub, on disk or on S3, and fetch it where it is needed."""
+
+import hashlib
+import json
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any, Literal
+
+import huggingface_hub as hub
+from huggingface_hub.errors import OfflineModeIsEnabled
+
+from nougat_ray import storage
+from nougat_ray.errors import RunError, UnreadableError, UsageError
+from nougat_ray.imaging.prepare import GraniteRecipe, NougatRecipe, Recipe
+
+Family = Literal["nougat", "granite"]
+
+SETTINGS_FILES = (".json", ".txt", ".jinja")
+WEIGHTS_FILES = (".safetensors", ".bin")  # In order of preference.
+
+
+class RefusedError(RunError):
+    """The hub says no, or is switched off and there is no cached copy."""
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    location: str
+    is_on_hub: bool
+    revision: str
+    family: Family
+    recipe: Recipe
+
+    def fetch(self) -> Path:
+        """A local folder with the pinned files. Downloads are kept for the next run."""
+        if self.is_on_hub:
+            return _download_from_hub(self.location, self.revision)
+        files = _model_files(self.location)
+        if _revision(files) != self.revision:
+            raise RunError(f"{self.location} has changed since the run began.")
+        if storage.is_s3(self.location):
+            return _download_from_s3(files, self.revision)
+        return Path(self.location)
+
+
+def pin_on_hub(repo: str) -> Checkpoint:
+    try:
+        snapshot = Path(hub.hf_hub_download(repo, "config.json")).parent
+        if not any(path.suffix in WEIGHTS_FILES for path in snapshot.iterdir()):
+            hub.model_info(repo, revision=snapshot.name)  # A cached config does not prove access.
+        family, recipe = _describe(
+            repo, lambda name: _read_json(hub.hf_hub_download(repo, name, revision=snapshot.name))
+        )
+    except UsageError:
+        raise
+    except Exception as error:
+        if reason := _refusal(error):
+            raise RefusedError(reason) from error
+        raise RunError(f"Cannot reach the hub for {repo}: {_first_line(error)}") from error
+    return Checkpoint(repo, True, snapshot.name, family, recipe)
+
+
+def pin_folder(location: str) -> Checkpoint:
+    files = _model_files(location)
+    if not any(name.endswith(WEIGHTS_FILES) for name in files):
+        raise UsageError(f"{location} is not a checkpoint: it holds no weights.")
+
+    def read(name: str) -> Any:
+        with storage.local_copy(f"{location}/{name}") as path:
+            return _read_json(path)
+
+    # A processor that is saved whole keeps its image settings in another file.
+    is_nested = "preprocessor_config.json" not in files
+
+    def read_settings(name: str) -> Any:
+        if is_nested and name == "preprocessor_config.json":
+            return read("processor_config.json")["image_processor"]
+        return read(name)
+
+    try:
+        return Checkpoint(location, False, _revision(files), *_describe(location, read_settings))
+    except (UnreadableError, json.JSONDecodeError, KeyError) as error:
+        raise UsageError(f"Cannot read the configs in {location}: {error}") from error
+
+
+def _describe(location: str, read: Callable[[str], Any]) -> tuple[Family, Recipe]:
+    """From the JSON alone, so that neither the driver nor the rasterizers import torch."""
+    config = read("config.json")
+    parts = [config.get(part, {}).get("model_type") for part in ("encoder", "decoder")]
+    if parts == ["donut-swin", "mbart"]:
+        size = config["encoder"]["image_size"]
+        height, width = (size, size) if isinstance(size, int) else size
+        return "nougat", NougatRecipe(width, height)
+    if config.get("model_type") == "idefics3":
+        images = read("preprocessor_config.json")
+        sides = (images[name]["longest_edge"] for name in ("size", "max_image_size"))
+        return "granite", GraniteRecipe(*sides)
+    raise UsageError(
+        f"{location} holds a model of type {config.get('model_type')}. "
+        "Only Nougat and granite-docling checkpoints in transformers' format can be read."
+    )
+
+
+def _model_files(location: str) -> dict[str, storage.File]:
+    files = [file for file in storage.list_files(location) if "/" not in file.name]
+    wanted = (file for file in files if file.name.endswith(SETTINGS_FILES + WEIGHTS_FILES))
+    return {file.name: file for file in wanted}
+
+
+def _revision(files: dict[str, storage.File]) -> str:
+    listing = sorted((name, file.fingerprint) for name, file in files.items())
+    return hashlib.sha256(json.dumps(listing).encode()).hexdigest()[:12]
+
+
+def _download_from_hub(repo: str, revision: str) -> Path:
+    for weights in WEIGHTS_FILES:
+        patterns = [f"*{suffix}" for suffix in (*SETTINGS_FILES, weights)]
+        folder = Path(hub.snapshot_download(repo, revision=revision, allow_patterns=patterns))
+        if any(folder.glob(f"*{weights}")):
+            return folder
+    raise RunError(f"{repo} holds no weights.")
+
+
+def _download_from_s3(files: dict[str, storage.File], revision: str) -> Path:
+    folder = hub.cached_assets_path("nougat-ray", "checkpoints") / revision
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            partial = Path(scratch, revision)
+            partial.mkdir()
+            for name, file in files.items():
+                with storage.local_copy(file.uri) as path:
+                    shutil.move(path, partial / PurePosixPath(name).name)
+            with suppress(OSError):  # Another actor on this node was quicker.
+                partial.rename(folder)
+    return folder
+
+
+def _read_json(path: str | Path) -> Any:
+    return json.loads(Path(path).read_bytes())
+
+
+def _refusal(error: BaseException) -> str | None:
+    for cause in _causes(error):
+        if isinstance(cause, OfflineModeIsEnabled):
+            return "offline mode, and no cached copy"
+        status = getattr(getattr(cause, "response", None), "status_code", None)
+        if status in (401, 403, 404):
+            return f"the hub answers {status}"
+    return None
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
+
+
+def _first_line(error: BaseException) -> str:
+    *_, root = _causes(error)
+    return (str(root) or type(root).__name__).splitlines()[0]

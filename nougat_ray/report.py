@@ -1,0 +1,39 @@
+"""An output's counts in words, for the terminal."""
+
+from collections.abc import Mapping
+
+from nougat_ray.tables import Run, Summary
+
+
+def describe(summary: Summary, run: Run | None = None) -> str:
+    unfinished = {"unfinished": n} if (n := summary.unfinished_documents) else {}
+    lines = [
+        ("Documents", _total(summary.documents | unfinished)),
+        ("Pages", _total(summary.pages)),
+        ("Read by", _parts(summary.readers)),
+        ("Flags", _parts(summary.flags)),
+    ]
+    for failure in summary.failures:
+        more = f" (and {failure.count - 1:,} more)" if failure.count > 1 else ""
+        lines.append(("Failed", f"{failure.name}{more}: {failure.cause}"))
+    if run:
+        lines.append(("Last run", f"{run.state}, started {run.started_at:%Y-%m-%d %H:%M} UTC"))
+        lines.append(("Last commit", summary.last_commit or ""))
+    return "\n".join(f"{label:<12}{_printable(text)}" for label, text in lines if text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _total(counts: Mapping[str, int]) -> str:
+    return f"{sum(counts.values()):,} ({_parts(counts)})" if counts else "0"
+
+
+def _parts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{number:,} {name}" for name, number in counts.items())
+
+
+def _printable(text: str) -> str:
+    """A file's name must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

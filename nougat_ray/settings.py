@@ -1,0 +1,96 @@
+"""Fill the config from a YAML file, `key=value` arguments or Python keywords."""
+
+import difflib
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, cast
+
+import yaml
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from pydantic import ByteSize, TypeAdapter
+
+from nougat_ray.config import Config
+from nougat_ray.errors import UsageError
+
+LIST_KEYS = ("readers", "passwords")
+
+
+def load_config(*layers: Mapping[str, Any]) -> Config:
+    """Later layers win. Keys may be dotted or nested."""
+    defaults = dict(_flatten(asdict(Config())))
+    config = OmegaConf.structured(Config)
+    for key, value in (item for layer in layers for item in _flatten(layer)):
+        if key not in defaults:
+            raise UsageError(_unknown_key(key, list(defaults)))
+        try:
+            is_unset = value is None or value in ("", "null", "~")
+            OmegaConf.update(config, key, defaults[key] if is_unset else _typed(key, value))
+        except (OmegaConfBaseException, ValueError) as error:
+            cause = "it must be a list of texts" if key in LIST_KEYS else str(error).splitlines()[0]
+            raise UsageError(f"{key}: {cause}") from None
+    return cast(Config, OmegaConf.to_object(config))
+
+
+def read_file(path: str) -> Mapping[str, Any]:
+    try:
+        settings = _parse_yaml(Path(path).expanduser().read_bytes(), path) or {}
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    if not isinstance(settings, dict):
+        raise UsageError(f"{path} must hold lines of the form `key: value`.")
+    return settings
+
+
+def parse_assignments(assignments: Iterable[str]) -> Mapping[str, Any]:
+    pairs = (assignment.split("=", 1) for assignment in assignments)
+    return {key: _parse_yaml(text, key) if text[:1] == "[" else text for key, text in pairs}
+
+
+def _parse_yaml(text: str | bytes, origin: str) -> Any:
+    try:
+        # Values stay text until their setting gives them a type: a password may be `007` or `no`.
+        return yaml.load(text, yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        # Not the parser's whole message, which quotes a line that may hold a password.
+        problem = getattr(error, "problem", None) or "it is not UTF-8 text"
+        mark = getattr(error, "problem_mark", None)
+        place = f", line {mark.line + 1}" if mark else ""
+        raise UsageError(f"{origin}{place}: not valid YAML: {problem}.") from None
+
+
+def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping) and key not in LIST_KEYS:
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _typed(key: str, value: Any) -> Any:
+    if key in LIST_KEYS:
+        items = value if isinstance(value, list | tuple) else [value]
+        return [_literal(os.fspath(x) if isinstance(x, os.PathLike) else x) for x in items]
+    if key == "engine.memory":
+        try:
+            return int(TypeAdapter(ByteSize).validate_python(value))
+        except ValueError:
+            raise ValueError(f"{value} is not a size such as 4GiB") from None
+    return _literal(value)
+
+
+def _literal(value: Any) -> Any:
+    """Escape what OmegaConf would take for an interpolation."""
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
+
+
+def _unknown_key(key: str, known: list[str]) -> str:
+    last = key.rpartition(".")[2]
+    related = [name for name in known if name.endswith(f".{last}") or name.startswith(f"{key}.")]
+    guesses = related or difflib.get_close_matches(key, known, n=1)
+    if guesses:
+        return f"Unknown setting {key}. Did you mean {' or '.join(guesses)}?"
+    return f"Unknown setting {key}. The settings are {', '.join(known)}."
