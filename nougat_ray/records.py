@@ -18,6 +18,9 @@ class Source:
     name: str
     fingerprint: str  # Empty when the source could not be reached, so the next run looks again.
     error: str | None = None
+    members: tuple[str, ...] = ()  # The files of a book that is a folder or prefix, by name in it.
+    metadata: str = "{}"  # A manifest's other columns, as JSON.
+    languages: tuple[str, ...] = ()  # From a manifest; empty leaves it to the settings.
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +38,7 @@ class Document:
     source: Source
     sha256: str | None = None
     page_count: int = 0
+    notes: tuple[str, ...] = ()  # Files of a book that were passed over, and gaps in its numbering.
     error: str | None = None
 
 
@@ -71,6 +75,16 @@ class Reading:
     raw: str
     tokens: int | None = None
     flags: tuple[str, ...] = ()
+    score: float = 0.0  # From 0 to 1: how well it agrees with the page's evidence.
+    figures: tuple["Figure", ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    """A picture cut from the page. The markdown links to it as `figures/<name>`."""
+
+    name: str  # A hash of the image, with its extension.
+    image: bytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,5 +98,6 @@ class PageResult:
     reading: Reading | None = None
     flags: tuple[str, ...] = ()
     rejected: tuple[str, ...] = ()  # Each other reader that was tried, with its flags.
+    fixes: tuple[str, ...] = ()  # What was put right in the image or the reading.
     witness: str | None = None
     error: str | None = None
