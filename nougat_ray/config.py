@@ -6,6 +6,8 @@ from typing import Literal
 from nougat_ray.errors import UsageError
 
 DEFAULT_LADDER = ("nougat-small", "granite-docling", "text-layer")
+# With this many pages a step is bound by reading the cache, and more slots gain little.
+SLOTS = {"cpu": 32, "cuda": 256}
 
 
 @dataclass

@@ -1,15 +1,15 @@
 """Continuous batching of one model: admit, launch, record."""
 
+from collections import deque
 from collections.abc import Iterable
 
 import torch
 
 from nougat_ray.engine.model import Model
 from nougat_ray.engine.scheduler import Scheduler
-from nougat_ray.engine.sequence import Decoded, Sequence
-from nougat_ray.engine.stepper import Fetch, GraphStepper, Stepper
+from nougat_ray.engine.sequence import Decoded, Request, Sequence
+from nougat_ray.engine.stepper import Batch, DraftStepper, Fetch, GraphStepper, Stepper
 from nougat_ray.errors import UsageError
-from nougat_ray.records import Tiles
 
 
 class Engine:
@@ -37,13 +37,15 @@ class Engine:
         model.allocate(self.num_slots, self.length)
         is_gpu = model.device.type == "cuda"
         self.prefill_batch = model.gpu_prefill_batch if is_gpu else 1
-        self.stepper = (GraphStepper if is_gpu else Stepper)(model, self.num_slots, self.length)
+        self.stepper: Stepper = (
+            GraphStepper(model, self.num_slots, self.length) if is_gpu else DraftStepper(model)
+        )
         self.scheduler = Scheduler(self.num_slots)
-        self.in_flight: tuple[dict[int, Sequence], Fetch] | None = None
+        self.in_flight: deque[tuple[Batch, Fetch]] = deque()
 
-    def add(self, page: Tiles, max_tokens: int | None = None) -> Sequence:
-        limit = min(max_tokens or self.max_tokens, self.max_tokens)
-        sequence = Sequence(page, limit, self.model.end_token, self.guard)
+    def add(self, request: Request) -> Sequence:
+        limit = min(request.max_tokens or self.max_tokens, self.max_tokens)
+        sequence = Sequence(request, limit, self.model.end_token, self.guard)
         self.scheduler.waiting.append(sequence)
         return sequence
 
@@ -52,27 +54,27 @@ class Engine:
         """Advance every running page, and return those that ended."""
         if admitted := self.scheduler.admit(self.prefill_batch):
             self._prefill(admitted)
-        # A launch is read only after the next is queued, so a GPU never waits for the host.
-        previous, self.in_flight = self.in_flight, None
         if batch := dict(self.scheduler.running):
-            self.in_flight = batch, self.stepper.launch(list(batch))
-        if previous is None:
+            self.in_flight.append((batch, self.stepper.launch(batch)))
+        # A GPU's launch is read only after the next is queued, so it never waits for the host.
+        if len(self.in_flight) <= self.stepper.runs_ahead:
             return []
-        batch, fetch = previous
+        batch, fetch = self.in_flight.popleft()
         return self.scheduler.record(batch, *fetch())
 
-    def run(self, pages: Iterable[tuple[Tiles, int | None]]) -> list[Decoded]:
-        """Decode pages, each with its own token limit, and return the results in order."""
-        sequences = [self.add(page, max_tokens) for page, max_tokens in pages]
+    def run(self, requests: Iterable[Request]) -> list[Decoded]:
+        """Decode all the pages, and return the results in order."""
+        sequences = [self.add(request) for request in requests]
         results: dict[Sequence, Decoded] = {}
         while not self.scheduler.is_idle:
             results.update(self.step())
         return [results[sequence] for sequence in sequences]
 
-    def _prefill(self, admitted: dict[int, Sequence]) -> None:
-        slots, sequences = list(admitted), list(admitted.values())
-        starts = self.model.prefill(slots, [sequence.take_page() for sequence in sequences])
-        self.stepper.begin(slots, starts)
-        for sequence, start in zip(sequences, starts, strict=True):
+    def _prefill(self, admitted: Batch) -> None:
+        pages = [sequence.take_page() for sequence in admitted.values()]
+        starts = self.model.prefill(list(admitted), pages)
+        for sequence, start in zip(admitted.values(), starts, strict=True):
+            sequence.start = start
             room = self.model.num_positions - 1 - start.position
             sequence.max_tokens = min(sequence.max_tokens, room)
+        self.stepper.begin(admitted)

@@ -34,4 +34,7 @@ class Model(Protocol):
         """Encode the pages into their slots of the cache."""
 
     def decode(self, slots: Tensor, tokens: Tensor, positions: Tensor) -> Tensor:
-        """Add one token to each slot and return the logits of the next: [rows, vocabulary]."""
+        """Put each row's token at its position and return the next logits: [rows, vocabulary].
+
+        Rows may share a slot, and then each sees the tokens of those at earlier positions.
+        """

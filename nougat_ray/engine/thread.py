@@ -7,8 +7,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from nougat_ray.engine.engine import Engine
-from nougat_ray.engine.sequence import Decoded, Sequence
-from nougat_ray.records import Tiles
+from nougat_ray.engine.sequence import Decoded, Request, Sequence
 
 T = TypeVar("T")
 
@@ -27,11 +26,11 @@ class EngineThread:
         self._inbox.put((future, lambda: future.set_result(function())))
         return future
 
-    def decode(self, engine: Engine, page: Tiles) -> Future[Decoded]:
+    def decode(self, engine: Engine, request: Request) -> Future[Decoded]:
         future: Future[Decoded] = Future()
 
         def add() -> None:
-            self._futures[engine.add(page)] = future
+            self._futures[engine.add(request)] = future
             if engine not in self._engines:
                 self._engines.append(engine)
 

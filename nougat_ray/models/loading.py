@@ -32,7 +32,7 @@ def load_model(family: str, folder: Path, device: torch.device, dtype: torch.dty
         processor = load_granite_processor(folder)
         tokenizer = processor.tokenizer
         coordinate_prefix = tokenizer.encode("loc_", add_special_tokens=False)
-        model = Granite(reference, _granite_prompts(processor), coordinate_prefix)
+        model = Granite(reference, granite_prompts(processor), coordinate_prefix)
 
     def detokenize(tokens: list[int]) -> str:
         # DocTags are special tokens.
@@ -63,7 +63,7 @@ def granite_chat(processor: Any) -> str:
     return processor.apply_chat_template(messages, add_generation_prompt=True)
 
 
-def _granite_prompts(processor: Any) -> dict[tuple[int, int], list[int]]:
+def granite_prompts(processor: Any) -> dict[tuple[int, int], list[int]]:
     images, chat = processor.image_processor, granite_chat(processor)
     most = -(-images.size["longest_edge"] // images.max_image_size["longest_edge"])
     prompts = {}

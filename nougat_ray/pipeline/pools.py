@@ -3,13 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from nougat_ray.config import Config
+from nougat_ray.config import SLOTS, Config
 from nougat_ray.errors import UsageError
 
 MOST_THREADS = 8  # A decode step is too short to share between more cores.
 CPU_ACTOR_BYTES = 6 * 2**30
-# More slots than these gain nothing: the step is then bound by the cache, not by the weights.
-SLOTS = {"cpu": 32, "cuda": 256}
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ import torch
 from nougat_ray.config import Config
 from nougat_ray.engine import hardware
 from nougat_ray.engine.engine import Engine
+from nougat_ray.engine.sequence import Request
 from nougat_ray.engine.thread import EngineThread
 from nougat_ray.errors import RunError, UsageError
 from nougat_ray.imaging.packing import unpack, unpack_image
@@ -75,7 +76,7 @@ class ModelReader:
             running = await self.starting
             async with running.room:
                 tiles = await asyncio.to_thread(self._tiles, page)
-                decoding = self.device.thread.decode(running.engine, tiles)
+                decoding = self.device.thread.decode(running.engine, Request(tiles))
                 del tiles  # The engine lets go of the pixels once they are encoded.
                 decoded = await asyncio.wrap_future(decoding)
         except (UsageError, RunError):
