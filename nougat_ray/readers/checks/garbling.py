@@ -1,0 +1,48 @@
+"""Tell gibberish from text, with no dictionary: by its characters and the shapes of its words."""
+
+import re
+from collections import Counter
+
+import regex
+
+from nougat_ray.readers.checks.words import fold
+
+BROKEN_SHARE = 0.2  # Of the characters.
+MOJIBAKE_SHARE = 0.02
+MISSHAPEN_SHARE = 0.35  # Of the words.
+FEWEST_WORDS = 8
+# In languages written in Latin letters, these nine make up half of the text or more.
+COMMON_LETTERS, COMMON_SHARE, FEWEST_LETTERS = "aeinorstl", 0.43, 150
+
+_BROKEN = regex.compile(r"[\ufffd\p{Co}\p{Cn}\p{Cs}\x00-\x08\x0e-\x1f\x7f-\x9f]|\(cid:\d+\)")
+# UTF-8 read as Windows-1252.
+_MOJIBAKE = re.compile(
+    r"[ÂÃÄÅÎÏÐÑØÙ][\x80-\xbfŒœŠšŸŽžƒˆ˜‚„†‡…‰‹›€™]|[à-é][\x80-\xbf€‚ƒ][^\x00-\x7f]"
+)
+_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]{2,}")
+_MISSHAPEN = regex.compile(
+    r"""^[b-df-hj-np-tv-xz]{4}+[b-df-hj-np-tv-xz]*$ | ^[B-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{3,}$
+    | [b-df-hj-np-tv-xz]{6}
+    | \p{Ll}\p{Lu}(?!\p{Ll}{2})                 # a capital within a word, though not camelCase
+    | ^[À-ÿ]{4,}$                               # another alphabet, read as Latin-1
+    | \p{Latin}\p{Cyrillic} | \p{Cyrillic}\p{Latin}
+    """,
+    regex.VERBOSE,
+)
+
+
+def is_garbled(text: str) -> bool:
+    """Whether the text is a font's raw codes, the wrong encoding, or OCR of what is no text."""
+    num_characters = len("".join(text.split()))
+    if sum(map(len, _BROKEN.findall(text))) > BROKEN_SHARE * num_characters:
+        return True
+    if len(_MOJIBAKE.findall(text)) > max(2, MOJIBAKE_SHARE * num_characters):
+        return True
+    # Each word once, so that a table of one acronym or a formula's one name does not decide.
+    words = set(_WORD.findall(text))
+    misshapen = sum(1 for word in words if _MISSHAPEN.search(word))
+    if len(words) >= FEWEST_WORDS and misshapen > MISSHAPEN_SHARE * len(words):
+        return True
+    letters = Counter(re.sub("[^a-z]+", "", fold("".join(words))))
+    common = sum(letters[letter] for letter in COMMON_LETTERS)
+    return letters.total() >= FEWEST_LETTERS and common < COMMON_SHARE * letters.total()

@@ -1,0 +1,80 @@
+"""Compare a reading with an independent text of the same page."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from nougat_ray.readers.checks.alignment import Alignment, align
+from nougat_ray.readers.checks.words import Transcript, size, split_words
+
+SHORTEST_SENTENCE = 8  # Words.
+LONGEST_FURNITURE = 100  # Characters of a running head or foot.
+LONGEST_MATH_WORD = 3  # Letters. A text layer runs symbols together, as in "dxi".
+
+_CAPTION = re.compile(
+    r"^\W{0,4}(?:fig|abb|afb|chart|graph|diagram|schem|plate|map|ill|exhibit|rys|obr|kuva|рис|图|図)"
+    r"[^\W\d]{0,9}\.? ?[A-Z]{0,4}[.-]?[\dIVX]",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """Sizes are in letters and digits."""
+
+    words: list[str]  # The witness's.
+    shared: int
+    dropped: int
+    invented: int
+    altered_numbers: int
+
+
+def compare(reading: Transcript, witness: str) -> Comparison:
+    paragraphs = [words for text in re.split(r"\n\s*\n", witness) if (words := split_words(text))]
+    words = [word for paragraph in paragraphs for word in paragraph]
+    alignment = align(reading.words, words)
+    extra = [(reading.words[i], reading.settings[i]) for i in alignment.extra]
+    invented = size([word for word, setting in extra if setting != "math"])
+    extra_math = size([word for word, setting in extra if setting == "math"])
+
+    has_figure = reading.links_figure or bool(_CAPTION.search(reading.text))
+    missing, start = set(alignment.missing), 0
+    lost: list[str] = []
+    for index, paragraph in enumerate(paragraphs):
+        positions = range(start, start := start + len(paragraph))
+        is_left_out = 2 * len(alignment.unplaced.intersection(positions)) > len(paragraph)
+        is_furniture = index in (0, len(paragraphs) - 1) and size(paragraph) <= LONGEST_FURNITURE
+        is_line_number = len(paragraph) == 1 and paragraph[0].isdigit()
+        is_label = has_figure and not _is_body(paragraph)
+        if not (is_left_out and (is_furniture or is_line_number or is_label)):
+            lost += [words[j] for j in missing.intersection(positions)]
+    # Math is spelled differently on the two sides, so the reading's pays for the witness's.
+    symbols = size([word for word in lost if len(word) <= LONGEST_MATH_WORD])
+    return Comparison(
+        words,
+        shared=size(words) - size([words[j] for j in missing]),
+        dropped=size(lost) - min(symbols, extra_math),
+        invented=invented,
+        altered_numbers=_count_altered_numbers(reading.words, words, alignment),
+    )
+
+
+def _is_body(paragraph: list[str]) -> bool:
+    """Whether it is a sentence or a table's row, rather than the labels and ticks of a figure."""
+    words = [word for word in paragraph if word.isalpha()]
+    is_row = paragraph[0].isalpha() and len(paragraph) - len(words) >= 3
+    return is_row or len(set(words)) >= max(SHORTEST_SENTENCE, len(paragraph) ** 0.5)
+
+
+def _count_altered_numbers(reading: list[str], witness: list[str], alignment: Alignment) -> int:
+    """Numbers that the witness lacks, in the very place of a number that the reading lacks."""
+    ours, theirs = Counter(reading), Counter(witness)
+    count = 0
+    for run, gap in alignment.misread:
+        new, old = reading[run.start : run.stop], witness[gap.start : gap.stop]
+        if len(new) == len(old) and "".join(new) != "".join(old):
+            count += sum(
+                a[0].isdigit() and b[0].isdigit() and ours[a] > theirs[a] and theirs[b] > ours[b]
+                for a, b in zip(new, old, strict=True)
+            )
+    return count

@@ -1,0 +1,91 @@
+"""Reduce markdown and plain text to the words that the page shows, so that they compare."""
+
+import html
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from typing import Literal
+
+import regex
+
+Setting = Literal["prose", "listing", "math"]  # A listing is a table or code.
+
+# Scripts that are written without spaces. Each of their characters stands as a word.
+UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
+_WORD = re.compile(rf"[^\W\d_{UNSPACED}]+|\d+(?:\.\d+)?|[^\W_]")
+# Marks, the accents that TeX draws apart from their letters, soft hyphens and Arabic's filler.
+_MARKS = regex.compile(r"[\p{M}\u02c6-\u02dd\u00ad\u0640]+")
+_PLAIN_LETTERS = {"ı": "i", "ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": "oe", "ς": "σ"}
+
+_CODE = re.compile(r"^(`{3,}+)[^\n]*+\n(.*?)(?:^\1$|\Z)", re.MULTILINE | re.DOTALL)
+_FIGURE_LINK = re.compile(r"!\[[^\[\]\n]*+\]\([^()\n]*+\)")
+_MATH = re.compile(r"\\.|\$\$?((?:\\.|[^\\$])++)\$\$?")
+_CELL_BORDER = re.compile(r"(?<!\\)\||</?(?:table|t[rdh])\b[^<>]*+>")
+_UNSEEN_TEX = re.compile(
+    r"\\begin\s*\{array\}(?:\[\w\])?\s*\{[^{}]*+\}|\\(?:begin|end|[hv]space)\s*\{[^{}]*+\}"
+    r"|\\(?!(?:arc)?(?:sin|cos|tan)h?(?![a-z])|(?:log|ln|exp|lim|max|min|det|sup|inf)(?![a-z]))"
+    r"[a-zA-Z]+"
+)
+_SPACE_IN_NUMBER = re.compile(r"(?<=[\d.]) (?=[\d.])")
+
+
+@dataclass(slots=True)
+class Transcript:
+    """A reading without its markup."""
+
+    words: list[str] = field(default_factory=list)
+    settings: list[Setting] = field(default_factory=list)  # One for each word.
+    text: str = ""  # As it was written, less the math.
+    links_figure: bool = False
+
+
+def fold(text: str) -> str:
+    """Lower case, with no accents and no ligatures."""
+    if text.isascii():
+        return text.lower()
+    text = _MARKS.sub("", unicodedata.normalize("NFKD", text)).casefold()
+    for letter, plain in _PLAIN_LETTERS.items():
+        text = text.replace(letter, plain)
+    return text
+
+
+def split_words(text: str) -> list[str]:
+    return _WORD.findall(fold(text))
+
+
+def size(words: list[str]) -> int:
+    return sum(map(len, words))
+
+
+def without_tex(tex: str) -> str:
+    """The letters and digits that a formula shows."""
+    return _UNSEEN_TEX.sub(" ", _SPACE_IN_NUMBER.sub("", tex))
+
+
+def transcribe(markdown: str) -> Transcript:
+    markdown, num_figures = _FIGURE_LINK.subn(" ", markdown)
+    transcript = Transcript(links_figure=num_figures > 0)
+    texts = []
+
+    def add(text: str, setting: Setting) -> None:
+        words = split_words(text)
+        transcript.words += words
+        transcript.settings += [setting] * len(words)
+        if setting != "math":
+            texts.append(text)
+
+    parts = _CODE.split(markdown)
+    for outside, code in zip(parts[::3], [*parts[2::3], ""], strict=True):
+        for line in filter(None, outside.split("\n")):
+            setting: Setting = "listing" if line.startswith(("|", "<t", "</t")) else "prose"
+            line = html.unescape(_CELL_BORDER.sub(" ", line).replace("&#36;", r"\$"))
+            position = 0
+            for math in _MATH.finditer(line):
+                if math[1]:
+                    add(line[position : math.start()], setting)
+                    add(without_tex(math[1]), "math")
+                    position = math.end()
+            add(line[position:], setting)
+        add(code, "listing")
+    transcript.text = "\n".join(texts)
+    return transcript
