@@ -65,4 +65,12 @@ class Table:
     header_rows: int = 1
 
 
-Block = Paragraph | Heading | ListItem | Formula | Code | Table
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """Where a figure is. Its caption is the paragraph that follows."""
+
+    box: tuple[float, float, float, float]  # Left, top, right, bottom, as fractions of the image.
+    link: str | None = None  # Without one it leaves nothing in the markdown.
+
+
+Block = Paragraph | Heading | ListItem | Formula | Code | Table | Picture

@@ -12,13 +12,24 @@ from dataclasses import dataclass, field
 from docling_core.types.doc.tokens import DocumentToken
 
 from nougat_ray.markup import otsl, tex
-from nougat_ray.markup.blocks import Block, Code, Formula, Heading, ListItem, Paragraph, Span
+from nougat_ray.markup.blocks import (
+    Block,
+    Code,
+    Formula,
+    Heading,
+    ListItem,
+    Paragraph,
+    Picture,
+    Span,
+)
 from nougat_ray.markup.dollar_math import parse_inline
 
 _LISTS = {"ordered_list", "unordered_list"}
 _FURNITURE = {"page_header", "page_footer"}
 _LONGEST_FURNITURE = 300  # Characters. Anything longer is body text under the wrong tag.
 _PICTURES = {"picture", "chart"}
+_GRID = 500  # Locations count this many steps across the image, and as many down.
+_LOCATION = re.compile(r"<loc_([0-9]{1,4})>")
 _CHECKBOXES = {"checkbox_selected": "☑ ", "checkbox_unselected": "☐ "}
 _HEADINGS = {"title": 1} | {f"section_header_level_{n}": min(n + 1, 6) for n in range(7)}
 _ELEMENTS = {token.value for token in DocumentToken} - {"table"} | {
@@ -49,6 +60,7 @@ class _Element:
     name: str
     parts: list[str] = field(default_factory=list)
     cells: list[tuple[str, list[str]]] = field(default_factory=list)
+    location: str = ""
     is_closed: bool = False
     depth: int = 0
     position: int | None = None  # In an ordered list.
@@ -74,7 +86,9 @@ def _scan(raw: str) -> Iterator[_Element]:
         current.add(raw[position : tag.start()])
         position = tag.end()
         name = tag["element"]
-        if tag["cell"]:
+        if tag["location"]:
+            current.location = current.location or tag["location"]
+        elif tag["cell"]:
             current.cells.append((tag["cell"], []))
         elif name and _is_quoted(tag, current):
             current.add(tag[0])
@@ -108,6 +122,9 @@ def _to_blocks(element: _Element) -> Iterator[Block]:
     name, text = element.name, "".join(element.parts)
     if name in _PICTURES:
         text = _PICTURE_CLASS.sub("", text)
+        edges = [min(int(steps) / _GRID, 1.0) for steps in _LOCATION.findall(element.location)]
+        if len(edges) >= 4 and edges[0] < edges[2] and edges[1] < edges[3]:
+            yield Picture((edges[0], edges[1], edges[2], edges[3]))
     if name == "code":
         language = _LANGUAGE.match(text)
         label = language[1].lower() if language and language[1] != "unknown" else ""

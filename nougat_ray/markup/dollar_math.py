@@ -17,7 +17,7 @@ def parse_inline(text: str) -> Inline:
     spans = []
     plain_start = position = 0
     while match := _CANDIDATE.search(text, position):
-        if not _is_math(match[2], following=text[match.end() : match.end() + 1]):
+        if not is_math(match[2], following=text[match.end() : match.end() + 1]):
             position = match.end(1)  # Its second dollar may yet open a formula.
             continue
         spans.append(Span(text[plain_start : match.start()]))
@@ -26,7 +26,8 @@ def parse_inline(text: str) -> Inline:
     return (*spans, Span(text[plain_start:]))
 
 
-def _is_math(inner: str, following: str) -> bool:
+def is_math(inner: str, following: str) -> bool:
+    """Judge the text between two dollars, given the character after the second."""
     if _TEX_SIGN.search(inner):
         return not _PROSE.search(_TEX_NAMES.sub(" ", inner))
     if following.isdigit() or not inner.strip() or inner[0].isspace() != inner[-1].isspace():

@@ -4,8 +4,19 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from urllib.parse import quote
 
-from nougat_ray.markup.blocks import Block, Cell, Code, Formula, Heading, ListItem, Paragraph, Table
+from nougat_ray.markup.blocks import (
+    Block,
+    Cell,
+    Code,
+    Formula,
+    Heading,
+    ListItem,
+    Paragraph,
+    Picture,
+    Table,
+)
 from nougat_ray.markup.escaping import escape_block_start, escape_tex, printable
 from nougat_ray.markup.inline import to_html, to_markdown
 
@@ -39,6 +50,8 @@ def _write(block: Block) -> str:
         case Formula(tex):
             tex = escape_tex(tex)
             return tex and f"$${tex}{' ' * tex.endswith('$')}$$"
+        case Picture(link=link):
+            return f"![]({quote(link)})" if link else ""
         case Code():
             return _code(block)
         case Table():

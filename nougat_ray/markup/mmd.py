@@ -5,16 +5,15 @@ from collections.abc import Iterator
 
 from nougat_ray.markup import tex
 from nougat_ray.markup.blocks import Block, Code, Formula, Heading, ListItem, Paragraph
-from nougat_ray.markup.mmd_inline import DISPLAY_MATH, INLINE_MATH, parse_inline
+from nougat_ray.markup.mmd_inline import DISPLAY_MATH, EQUATION_NUMBER, INLINE_MATH, parse_inline
 from nougat_ray.markup.tabular import parse_tabular
 
-_NUMBER = r"(?:[A-Z]\.?)?[0-9][0-9.]*+[a-z]?'?"
 _STRUCTURE = re.compile(
     rf"""(?P<prose>{INLINE_MATH}|\\\\)         # nothing starts inside these
     | ^[ \t]*+```(?:(?P<language>[a-z+]+)\n)?(?P<code>.*?)(?:```|\Z)
-    | (?:^\((?P<number_before>{_NUMBER})\)\ ?)?
+    | (?:^\((?P<number_before>{EQUATION_NUMBER})\)\ ?)?
       (?P<formula>{DISPLAY_MATH})
-      (?:\ ?\((?P<number_after>{_NUMBER})\)(?=\ *+(?:$|\\\[)))?
+      (?:\ ?\((?P<number_after>{EQUATION_NUMBER})\)(?=\ *+(?:$|\\\[)))?
     | (?P<tabular>\\begin\{{tabular\}})
     | \\(?:begin|end)\{{(?:table|figure)\*?\}}""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,

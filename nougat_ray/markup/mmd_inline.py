@@ -8,6 +8,7 @@ from nougat_ray.markup.blocks import Inline, Span
 # Each gives up at the next opener or blank line, so that unclosed formulas cost linear time.
 INLINE_MATH = r"\\\((?:[^\\\n]|\\[^()]|\n(?!\n))*+\\\)"
 DISPLAY_MATH = r"\\\[(?:[^\\\n]|\\[^\[\]]|\n(?!\n))*+\\\]"
+EQUATION_NUMBER = r"(?:[A-Z]\.?)?[0-9][0-9.]*+[a-z]?'?"
 
 _TOKEN = re.compile(
     rf"""(?P<math>{INLINE_MATH}|{DISPLAY_MATH})

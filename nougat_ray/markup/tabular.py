@@ -1,9 +1,10 @@
 """Parse a LaTeX `tabular`, as Nougat writes it, into a table."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from nougat_ray.markup.blocks import Cell, Table
+from nougat_ray.markup.blocks import Cell, Inline, Table
 from nougat_ray.markup.mmd_inline import DISPLAY_MATH, INLINE_MATH, parse_inline
 
 _ARGUMENT = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"
@@ -36,7 +37,9 @@ class _RawCell:
         return "".join(self.parts).strip()
 
 
-def parse_tabular(raw: str, start: int) -> tuple[Table, int]:
+def parse_tabular(
+    raw: str, start: int, parse_cell: Callable[[str], Inline] = parse_inline
+) -> tuple[Table, int]:
     r"""Parse from the `\begin{tabular}` at `start`; return the table and where it ends.
 
     A nested tabular, which is how LaTeX breaks a line in a cell, becomes that cell's text.
@@ -78,10 +81,10 @@ def parse_tabular(raw: str, start: int) -> tuple[Table, int]:
             cell.parts.append(braces.pop())
         elif not token["rule"]:
             cell.parts.append(token[0])
-    return _to_table([row for row in rows if len(row) > 1 or row[0].text]), end
+    return _to_table([row for row in rows if len(row) > 1 or row[0].text], parse_cell), end
 
 
-def _to_table(rows: list[list[_RawCell]]) -> Table:
+def _to_table(rows: list[list[_RawCell]], parse_cell: Callable[[str], Inline]) -> Table:
     r"""Drop the empty cells that LaTeX puts under a \multirow; the span ends where text is."""
     grid = [_by_column(row) for row in rows]
     table = []
@@ -93,7 +96,7 @@ def _to_table(rows: list[list[_RawCell]]) -> Table:
                 if not _remove_placeholders(below, column, column + cell.columns):
                     break
                 height += 1
-            cells.append(Cell(parse_inline(cell.text), cell.columns, height))
+            cells.append(Cell(parse_cell(cell.text), cell.columns, height))
         table.append(tuple(cells))
     header_rows = max((cell.rows for cell in table[0]), default=1) if table else 1
     return Table(tuple(table), header_rows)

@@ -1,46 +1,68 @@
 """Where a document's name leads in an export, and how two are kept from leading to one file."""
 
+import hashlib
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 # It starts with a letter, so that the arXiv name 1706.03762 has none.
-_EXTENSION = re.compile(r"(?<=[^/])\.[A-Za-z][A-Za-z0-9]{0,4}\Z")
+_EXTENSION = re.compile(r"(?<=[^/])(?:\.tar)?\.[a-z][a-z0-9]{0,4}\Z", re.IGNORECASE | re.ASCII)
 _MAX_BYTES = 250  # File systems allow 255 for each part of a path.
+_LONGEST_SUFFIX = 64
 
 
-def export_path(name: str) -> str:
-    """A relative path with no way out of its folder, though S3 keys may hold `..` and `//`."""
-    stem = re.sub(r"[\x00-\x1f\\]", "_", _EXTENSION.sub("", name))
-    parts = [part for part in stem.split("/") if part not in ("", ".")] or ["_"]
-    return "/".join("__" if part == ".." else _shorten(part) for part in parts) + ".md"
+class Name(NamedTuple):
+    text: str
+    is_folder: bool = False
+
+    @property
+    def stem(self) -> str:
+        return self.text.rstrip("/") if self.is_folder else _EXTENSION.sub("", self.text)
+
+    @property
+    def export_path(self) -> str:
+        """A relative path with no way out of its folder, though S3 keys may hold `..` and `//`."""
+        stem = re.sub(r"[\x00-\x1f\\]", "_", self.stem)
+        parts = [part for part in stem.split("/") if part not in ("", ".")] or ["_"]
+        return "/".join("__" if part == ".." else _shorten(part) for part in parts) + ".md"
+
+    def with_suffix(self, suffix: str) -> "Name":
+        return self._replace(text=f"{self.stem}-{suffix}{self.text[len(self.stem) :]}")
 
 
-def distinct_names(names: Mapping[str, str], taken: Iterable[str] = ()) -> dict[str, str]:
+def distinct_names(names: Mapping[str, Name], taken: Iterable[Name] = ()) -> dict[str, Name]:
     """`names` by doc_id, with the doc_id added to each that collides with another or `taken`."""
-    keys = {doc_id: _collision_key(name) for doc_id, name in names.items()}
-    if not keys:
-        return {}
-    claims = Counter([*keys.values(), *map(_collision_key, taken)])
-    # A file cannot have the name of a folder either.
-    folders = {key[: end.end() - 1] for key in claims for end in re.finditer(r"\.md/", key)}
-    return {
-        doc_id: _with_id(names[doc_id], doc_id)
-        if claims[key] > 1 or key in folders
-        else names[doc_id]
-        for doc_id, key in keys.items()
-    }
+    distinct = dict(names)
+    claims = Counter(map(_collision_key, taken if names else ()))
+    suffix = _readable
+    while names:
+        keys = {doc_id: _collision_key(name) for doc_id, name in names.items()}
+        claims.update(keys.values())
+        # A file cannot have the name of a folder either.
+        folders = {key[: end.end() - 1] for key in claims for end in re.finditer(r"\.md/", key)}
+        names = {
+            doc_id: names[doc_id].with_suffix(suffix(doc_id))
+            for doc_id, key in keys.items()
+            if claims[key] > 1 or key in folders
+        }
+        distinct |= names
+        suffix = _hashed  # Two ids may look alike in a name, or spell out a third name.
+    return distinct
 
 
-def _collision_key(name: str) -> str:
+def _readable(doc_id: str) -> str:
+    return re.sub(r"[^\w.-]", "_", doc_id[-_LONGEST_SUFFIX:])
+
+
+def _hashed(doc_id: str) -> str:
+    return hashlib.sha256(doc_id.encode()).hexdigest()[:20]
+
+
+def _collision_key(name: Name) -> str:
     """macOS and Windows ignore case, and macOS also how an accent is encoded."""
-    return unicodedata.normalize("NFC", export_path(name)).casefold()
-
-
-def _with_id(name: str, doc_id: str) -> str:
-    stem = _EXTENSION.sub("", name)
-    return f"{stem}-{doc_id}{name[len(stem) :]}"
+    return unicodedata.normalize("NFC", name.export_path).casefold()
 
 
 def _shorten(part: str) -> str:

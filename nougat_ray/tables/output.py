@@ -1,4 +1,4 @@
-"""The three tables of one OUTPUT."""
+"""The tables of one OUTPUT."""
 
 import os
 
@@ -15,9 +15,10 @@ class Output:
         storage.require_folder(self.location)
         self.documents = Table(f"{self.location}/documents", schemas.DOCUMENTS, ["doc_id"])
         self.pages = Table(f"{self.location}/pages", schemas.PAGES, ["doc_id", "page"])
+        self.figures = Table(f"{self.location}/figures", schemas.FIGURES, ["name"])
         self.runs = Table(f"{self.location}/runs", schemas.RUNS, ["run_id"])
 
     def create(self) -> None:
         """Make whichever tables are absent."""
-        for table in (self.documents, self.pages, self.runs):
+        for table in (self.documents, self.pages, self.figures, self.runs):
             table.create()

@@ -16,6 +16,8 @@ def page_row(result: PageResult, run_id: str) -> Row:
     return _storable(
         _inherited(result.document)
         | {
+            # Once is enough, and a book may have as many notes as pages.
+            "notes": list(result.document.notes) if result.number == 1 else [],
             "page": result.number,
             "label": result.label,
             "status": result.status,
@@ -23,7 +25,10 @@ def page_row(result: PageResult, run_id: str) -> Row:
             "reader": reading.reader if reading else None,
             "flags": list(result.flags),
             "rejected": list(result.rejected),
+            "fixes": list(result.fixes),
             "witness": result.witness,
+            "score": reading.score if reading else None,
+            "figures": [figure.name for figure in reading.figures] if reading else [],
             "markdown": reading.markdown if reading else "",
             "raw": reading.raw if reading else None,
             "tokens": reading.tokens if reading else None,
@@ -38,6 +43,7 @@ def unopened_row(document: Document, run_id: str) -> Row:
         _inherited(document)
         | {
             "page_count": 0,
+            "notes": list(document.notes),
             "status": "failed",
             "error": document.error or document.source.error or "the document has no pages",
             "markdown": "",
@@ -50,7 +56,8 @@ def unopened_row(document: Document, run_id: str) -> Row:
 
 def assembled_row(pages: list[Row], run_id: str) -> Row:
     pages = sorted(pages, key=lambda page: page["page"])
-    markdown, offsets = assemble([page["markdown"] for page in pages])
+    gaps = {index for index, page in enumerate(pages) if _may_lack_text(page)}
+    markdown, offsets = assemble([page["markdown"] for page in pages], gaps)
     error = describe_faults(pages)
     return {name: pages[0][name] for name in INHERITED} | {
         "status": "failed" if all_failed(pages) else "partial" if error else "ok",
@@ -83,6 +90,11 @@ def describe_faults(pages: list[Row]) -> str | None:
     return "; ".join(faults) or None
 
 
+def _may_lack_text(page: Row) -> bool:
+    # A rescued page's flags are those of the readings that were set aside.
+    return page["status"] in ("suspect", "failed") or bool(page["status"] == "ok" and page["flags"])
+
+
 def _page_ranges(numbers: list[int]) -> str:
     present = set(numbers)
     firsts = [number for number in numbers if number - 1 not in present]
@@ -96,16 +108,20 @@ def _inherited(document: Document) -> Row:
         "doc_id": document.source.doc_id,
         "source": document.source.uri,
         "name": document.source.name,
+        "is_folder": bool(document.source.members),
         "fingerprint": document.source.fingerprint,
         "sha256": document.sha256,
         "page_count": document.page_count,
-        "metadata": "{}",
+        "metadata": document.source.metadata,
     }
 
 
 def _storable(row: Row) -> Row:
-    """A broken text layer can hold lone surrogates, which Parquet cannot."""
-    return {
-        name: value.encode(errors="replace").decode() if isinstance(value, str) else value
-        for name, value in row.items()
-    }
+    """A broken text layer or file name can hold lone surrogates, which Parquet cannot."""
+
+    def mend(value: object) -> object:
+        if isinstance(value, list):
+            return list(map(mend, value))
+        return value.encode(errors="replace").decode() if isinstance(value, str) else value
+
+    return {name: mend(value) for name, value in row.items()}

@@ -1,4 +1,4 @@
-"""The columns of the three tables of a conversion."""
+"""The columns of the tables of a conversion."""
 
 import pyarrow as pa
 
@@ -9,10 +9,12 @@ DOCUMENTS = pa.schema(
         "doc_id": pa.string(),
         "source": pa.string(),
         "name": pa.string(),
+        "is_folder": pa.bool_(),
         "fingerprint": pa.string(),
         "sha256": pa.string(),
         "page_count": pa.int32(),
         "metadata": pa.string(),
+        "notes": pa.list_(pa.string()),
         "status": pa.string(),
         "error": pa.string(),
         "markdown": pa.string(),
@@ -23,7 +25,17 @@ DOCUMENTS = pa.schema(
 )
 
 # A page repeats these of its document, so that the document's row follows from its pages alone.
-INHERITED = ("doc_id", "source", "name", "fingerprint", "sha256", "page_count", "metadata")
+INHERITED = (
+    "doc_id",
+    "source",
+    "name",
+    "is_folder",
+    "fingerprint",
+    "sha256",
+    "page_count",
+    "metadata",
+    "notes",
+)
 
 PAGES = pa.schema(
     {
@@ -35,13 +47,18 @@ PAGES = pa.schema(
         "reader": pa.string(),
         "flags": pa.list_(pa.string()),
         "rejected": pa.list_(pa.string()),
+        "fixes": pa.list_(pa.string()),
         "witness": pa.string(),
+        "score": pa.float64(),
+        "figures": pa.list_(pa.string()),
         "markdown": pa.string(),
         "raw": pa.string(),
         "tokens": pa.int32(),
         "run_id": pa.string(),
     }
 )
+
+FIGURES = pa.schema({"name": pa.string(), "image": pa.binary()})
 
 RUNS = pa.schema(
     {

@@ -78,6 +78,25 @@ class Table:
         if ids:
             self._persist(lambda: self._commit(ids, revise))
 
+    def add(self, rows: Sequence[Row]) -> None:
+        """Write the rows whose ids are new, reading none. For rows that never change or go."""
+        groups = {row[self.key[0]]: [row] for row in rows}
+
+        def attempt() -> None:
+            self._catch_up(self._load())
+            self._commit(groups.keys() - self._ids, lambda held: {i: groups[i] for i in held})
+
+        if groups:
+            self._persist(attempt)
+            self.forget(groups)
+
+    def stream(self) -> Iterator[Row]:
+        """Every row, with few enough in memory that they may be images."""
+        with _one_line_errors(f"Cannot read {self.location}"):
+            yield from _rows(
+                self._load().scan(session_config={"datafusion.execution.batch_size": "32"})
+            )
+
     def forget(self, ids: Iterable[str]) -> None:
         for id_ in ids:
             self._groups.pop(id_, None)

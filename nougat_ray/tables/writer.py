@@ -1,6 +1,7 @@
-"""Commits results: first the pages, then the documents that they complete."""
+"""Commits results: first the figures, then the pages, then the documents they complete."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import asdict
 
 from nougat_ray.records import Document, PageResult
 from nougat_ray.tables import rows
@@ -9,6 +10,7 @@ from nougat_ray.tables.summary import Failure
 from nougat_ray.tables.table import Groups, Row
 
 _RANK = {"failed": 0, "suspect": 1, "blank": 2, "rescued": 2, "ok": 2}
+_SCORE_NOISE = 0.01
 
 
 class ResultWriter:
@@ -20,6 +22,7 @@ class ResultWriter:
         # Documents that failed in this run but keep the rows of an earlier one, by doc_id.
         self.unrecorded_failures: dict[str, Failure] = {}
         self._pages: Groups = {}
+        self._figures: list[Row] = []
         self._unopened: dict[str, Row] = {}
         # The pages so far of changed sources. They wait here until they can replace a whole book.
         self._successors: Groups = {}
@@ -32,10 +35,14 @@ class ResultWriter:
         else:
             row = rows.page_row(result, self.run_id)
             self._pages.setdefault(row["doc_id"], []).append(row)
+            if result.reading:
+                self._figures += map(asdict, result.reading.figures)
 
     def commit(self) -> None:
         if not self._pages:
             return
+        self.output.figures.add(self._figures)
+        self._figures = []
         self.output.pages.write(self._pages, self._revise_pages)
         complete = write_documents(self.output, self._pages, self.run_id, self._unopened)
         self.output.pages.forget(complete - self._successors.keys())
@@ -103,20 +110,26 @@ def _merge(held: list[Row], new: list[Row]) -> list[Row]:
     version = _version(new[-1])
     pages: dict[int, Row] = {}
     for row in held + new:
-        if _version(row) == version and _improves(row, pages.get(row["page"])):
+        if _version(row) == version and _replaces(row, pages.get(row["page"])):
             pages[row["page"]] = row
     return list(pages.values())
 
 
-def _improves(new: Row, old: Row | None) -> bool:
-    if old is None or _RANK[new["status"]] > _RANK[old["status"]]:
+def _replaces(new: Row, old: Row | None) -> bool:
+    """The later reading wins unless it is worse, or says nothing new."""
+    if old is None:
         return True
-    return new["status"] == old["status"] == "failed" and new["error"] != old["error"]
+    if _RANK[new["status"]] != _RANK[old["status"]]:
+        return _RANK[new["status"]] > _RANK[old["status"]]
+    if old["status"] in ("ok", "rescued") and old["witness"] and not new["witness"]:
+        return False
+    drop = round((old["score"] or 0) - (new["score"] or 0), 9)
+    return drop <= _SCORE_NOISE and not _says_the_same(new, old)
 
 
-def _version(row: Row) -> tuple[str, str]:
+def _version(row: Row) -> tuple[str, str, int]:
     # The hash catches a file that changed between being listed and being fetched.
-    return row["fingerprint"], row["sha256"]
+    return row["fingerprint"], row["sha256"], row["page_count"]
 
 
 def _says_the_same(new: Row, old: Row) -> bool:
