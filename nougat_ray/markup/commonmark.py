@@ -9,14 +9,15 @@ import re
 
 from markdown_it import MarkdownIt
 
-from nougat_ray.markup import html_blocks, mmd_inline
+from nougat_ray.markup import html_blocks, mmd_inline, plain
 from nougat_ray.markup.blocks import Block, Inline, Table
 from nougat_ray.markup.dollar_math import is_math
 from nougat_ray.markup.html_blocks import Math
 from nougat_ray.markup.tabular import parse_tabular
 
+_DEEPEST = 100
 # Links stay text: the rules for them would swallow `f[i](x)` and `[1]: Ames`.
-_MARKDOWN = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable("table")
+_MARKDOWN = MarkdownIt("commonmark", {"html": False, "maxNesting": _DEEPEST}).enable("table")
 _MARKDOWN.disable(["link", "image", "reference", "autolink", "code"])
 _MARKDOWN.add_render_rule(
     "list_item_open", lambda _, tokens, i, *__: f'<li value="{tokens[i].info}">'
@@ -26,7 +27,9 @@ _THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 _FENCE = re.compile(r"^[ \t]*+```.*\n?", re.MULTILINE)
 _WRAPPER = re.compile(r"\s*`{3,}(?:(?P<is_markdown>markdown|md)|html|latex|tex|text|)\s*", re.I)
 _ENVIRONMENT = r"(?:equation|align|alignat|aligned|eqnarray|gather|multline)\*?"
-_ATTRIBUTES = r"""(?:\s+[\w-]+=(?:"[^"<>]*+"|'[^'<>]*+'|[^\s"'<>]++))*+\s*+/?"""
+_ATTRIBUTES = (
+    r"""(?:\s+(?:nowrap|border)(?!=)|\s+[\w-]+=(?:"[^"<>]*+"|'[^'<>]*+'|[^\s"'<>]++))*+\s*+/?"""
+)
 _LIFTED = re.compile(
     rf"""(?P<code>^[ \t]*+(?P<fence>`{{3,}}+|~{{3,}}+)[^`\n]*+$.*?(?:^[ \t]*+(?P=fence)|\Z)
         | (?<!`)(?P<ticks>`{{1,2}})[^`\n]++(?P=ticks))
@@ -50,7 +53,8 @@ _LIFTED = re.compile(
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
 _PLACEHOLDER = re.compile(r"⸦([0-9]+)⸧")  # Punctuation, like the $ and < that it stands for.
-_CITATION = re.compile(r"[0-9, –-]+|[^\W\d_]{3,}[\w .,]*|\.\.\.|…")
+_CITATION = re.compile(r"[0-9]+(?:(?:, ?|[–-])[0-9]+)*|[^\W\d_]{3,}[\w .,]*|\.\.\.|…")
+_LETTERS = re.compile(r"[A-Za-z][A-Za-z0-9]*+(?: ?[=+<>-] ?[A-Za-z0-9]++)*")  # $AB = 2CDE$
 _TEXT_STYLE = re.compile(r"\\(textbf|textit|emph|text)\{((?:[^{}]|\{[^{}]*+\})*+)\}")
 _PIPE_TABLE = re.compile(
     r"^(?P<header>[^|\n]*+\|.*)\n(?=[^|\n]*\|)(?=[^-\n]*-)[ :|-]++$(?P<body>(?:\n[^|\n]*+\|.*)*)",
@@ -62,7 +66,13 @@ def parse(raw: str) -> list[Block]:
     """Return the blocks of any string. A formula that never closes is kept as text."""
     lifted = _Lifted()
     text = lifted.lift(_unwrap(_THOUGHTS.sub("", raw.replace("\r\n", "\n"))))
-    page = _MARKDOWN.render(_PIPE_TABLE.sub(_widen_header, text))
+    tokens = _MARKDOWN.parse(_PIPE_TABLE.sub(_widen_header, text))
+    for token in tokens:
+        if token.level >= _DEEPEST - 1:
+            return plain.parse(raw)  # A loop of markers, inside which markdown-it drops the text.
+        if token.type == "fence" and len(token.info.split()) > 1:
+            token.content, token.info = f"{token.info.strip()}\n{token.content}", ""
+    page = _MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})
     return html_blocks.parse(_PLACEHOLDER.sub(lifted.restore, page), lifted.held)
 
 
@@ -151,8 +161,8 @@ class _Lifted:
 def _is_formula(inner: str, following: str) -> bool:
     if inner.strip() == "|" or "</t" in inner:
         return False  # The signs of two cells.
-    is_name = inner.isascii() and inner.isalpha() and not following.isalnum()
-    return is_name or is_math(inner, following)
+    is_equation = bool(_LETTERS.fullmatch(inner)) and not following.isalnum()
+    return is_equation or is_math(inner, following)
 
 
 def _unescaped(tex: str) -> str:

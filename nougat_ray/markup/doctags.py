@@ -24,6 +24,7 @@ from nougat_ray.markup.blocks import (
 )
 from nougat_ray.markup.dollar_math import parse_inline
 
+_UNTAGGED = "untagged"
 _LISTS = {"ordered_list", "unordered_list"}
 _FURNITURE = {"page_header", "page_footer"}
 _LONGEST_FURNITURE = 300  # Characters. Anything longer is body text under the wrong tag.
@@ -79,14 +80,18 @@ def parse(raw: str) -> list[Block]:
 
 def _scan(raw: str) -> Iterator[_Element]:
     """Cut at every tag rather than match pairs, so that no missing tag can swallow text."""
-    current = _Element("text")
+    current = _Element(_UNTAGGED)
     counts: list[int | None] = []  # Items so far in each open list; None if it is unordered.
     position = 0
     for tag in _TAG.finditer(raw):
         current.add(raw[position : tag.start()])
         position = tag.end()
         name = tag["element"]
-        if tag["location"]:
+        if tag["location"] and current.name == _UNTAGGED:
+            # Servers may drop special tokens, after which only its location opens an element.
+            yield current
+            current = _Element(_UNTAGGED, location=tag["location"])
+        elif tag["location"]:
             current.location = current.location or tag["location"]
         elif tag["cell"]:
             current.cells.append((tag["cell"], []))
@@ -95,7 +100,7 @@ def _scan(raw: str) -> Iterator[_Element]:
         elif name:
             current.is_closed = bool(tag["closes"]) and name == current.name
             yield current
-            current = _Element("text" if tag["closes"] else name)
+            current = _Element(_UNTAGGED if tag["closes"] or name == "doctag" else name)
             if name in _LISTS:
                 if not tag["closes"]:
                     counts.append(0 if name == "ordered_list" else None)
@@ -120,7 +125,8 @@ def _is_quoted(tag: re.Match[str], current: _Element) -> bool:
 
 def _to_blocks(element: _Element) -> Iterator[Block]:
     name, text = element.name, "".join(element.parts)
-    if name in _PICTURES:
+    is_bare_class = name == _UNTAGGED and _PICTURE_CLASS.fullmatch(text.strip())
+    if name in _PICTURES or (is_bare_class and element.location):
         text = _PICTURE_CLASS.sub("", text)
         edges = [min(int(steps) / _GRID, 1.0) for steps in _LOCATION.findall(element.location)]
         if len(edges) >= 4 and edges[0] < edges[2] and edges[1] < edges[3]:

@@ -69,6 +69,9 @@ def _continues(end: str, start: str) -> bool:
     if is_lower:
         return " " in end and _has_small_word(end)
     # A name, a number or a script without capitals: both sides must look like running text.
+    first = bare_start.split(maxsplit=1)[0]
+    if first.istitle() and f" {first.lower()} " in f"{end} {start}":
+        return False  # An ordinary word, so its capital opens a sentence.
     last = bare_end.rsplit(maxsplit=1)[-1]
     stops_short = last[-1] in ",，、،" or (last[-1].isalpha() and _is_small_word(last[-12:]))
     return stops_short and len(end) >= _LINE_LENGTH // 2 and _is_sentence(start)
@@ -91,7 +94,7 @@ def _is_small_word(word: str) -> bool:
 
 def _marks(line: str) -> tuple[set[str], set[str]]:
     """The signs that could pair up as markup, and those of them that have no partner yet."""
-    line = _INERT.sub("a", line)
-    marks = set(line) & set("*_~`<>")
-    loose = marks - (find_live_marks(line) & {"*"}) - {">"}
+    bare = _INERT.sub("a", line)
+    marks = set(bare) & set("*_~<>") | set(line) & {"`"}  # An escaped backtick still closes code.
+    loose = marks - (find_live_marks(bare) & {"*"}) - {">"}
     return {"<" if mark == ">" else mark for mark in marks}, loose

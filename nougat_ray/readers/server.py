@@ -137,7 +137,7 @@ class ServerClient:
 
 def parse_answer(raw: str) -> list[Block]:
     # Imported on demand: docling-core takes seconds and much memory.
-    dialect = "doctags" if raw.lstrip().startswith("<doctag>") else "commonmark"
+    dialect = "doctags" if raw.lstrip().startswith(("<doctag>", "<loc_")) else "commonmark"
     return import_module(f"nougat_ray.markup.{dialect}").parse(raw)
 
 

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from nougat_ray.markup import doctags, mmd, plain
+from nougat_ray.markup import commonmark, doctags, mmd, plain
 from nougat_ray.markup.markdown import serialize
 
 MMD = r"""# w01 _w02_
@@ -33,8 +33,26 @@ DOCTAGS = """<doctag><title>@w01</title>
 <otsl>@<ched>w10<lcel><ched>w11<nl><ucel><xcel><fcel>w12<nl><caption>@w13</caption></otsl>
 <picture>@<logo><caption>@w14</caption></picture>
 </doctag>""".replace("@", "<loc_1><loc_2><loc_3><loc_4>")
+COMMONMARK = r"""# w01 *w02*
+
+- $w03_i$ \( w04 \) <b>w05</b>
+  1. w06<sup>w07</sup>
+
+$$
+w08
+$$
+
+| w09 |
+|---|
+| w10 | w11 |
+
+<table><tr><td colspan="2">w12</td></tr></table>
+
+\begin{tabular}{cc} \textbf{w13} & $w14$ \end{tabular} `w15`"""
 SAMPLES = pytest.mark.parametrize(
-    ("parser", "raw"), [(mmd, MMD), (doctags, DOCTAGS), (plain, MMD)], ids=["mmd", "tags", "plain"]
+    ("parser", "raw"),
+    [(mmd, MMD), (doctags, DOCTAGS), (plain, MMD), (commonmark, COMMONMARK)],
+    ids=["mmd", "tags", "plain", "commonmark"],
 )
 
 
@@ -80,6 +98,14 @@ def test_any_grid_of_cell_tags_keeps_its_words():
         (doctags, "<text>$", "a"),
         (doctags, "<text>$^", "a"),
         (doctags, "<otsl><fcel>a<nl>", "<ucel><nl>"),
+        *(
+            (commonmark, "", unit)
+            for unit in ("$a ", "$$a", r"\[", "[", "![", "<b ", "`a", " ", "|")
+        ),
+        *(
+            (commonmark, "", unit)
+            for unit in (r"\begin{align}", r"\caption{", "|-\n", "<td>", "\n")
+        ),
         *((plain, "", unit) for unit in ("<", "&a", "* ", "#", "[")),
     ],
 )

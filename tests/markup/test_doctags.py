@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 from nougat_ray.markup import doctags
+from nougat_ray.markup.blocks import Picture
 from nougat_ray.markup.markdown import serialize
 
 
@@ -90,3 +93,22 @@ def test_spanning_cells(inside):
         "<tr><th>C</th></tr>",
         "<tr><td>1</td><td></td><td>2</td></tr>",
     ]
+
+
+def test_a_picture_has_its_box_and_shows_only_with_a_link():
+    picture, caption = doctags.parse(
+        "<chart><loc_50><loc_100><loc_250><loc_999><bar_chart>"
+        "<caption><loc_1><loc_2><loc_3><loc_4>Figure 1</caption></chart>"
+    )
+    assert picture == Picture((0.1, 0.2, 0.5, 1.0))
+    linked = replace(picture, link="figures/0a.jpg")
+    assert serialize([linked, caption]) == "![](figures/0a.jpg)\n\nFigure 1"
+
+
+@pytest.mark.parametrize("box", ["", "<loc_1><loc_2><loc_3>", "<loc_9><loc_2><loc_9><loc_4>"])
+def test_a_picture_without_an_area_is_only_its_caption(box):
+    assert len(doctags.parse(f"<picture>{box}<caption>Figure 1</caption></picture>")) == 1
+
+
+def test_locations_part_the_elements_when_a_server_drops_the_tags():
+    assert convert("@One.\n@<logo>\n@Two.") == "One.\n\nTwo."

@@ -36,6 +36,8 @@ def test_markup_is_translated(raw, markdown):
     [
         ("* Depth - metres below datum", "- Depth - metres below datum"),
         ("* takes 4 * k turns", "- takes 4 * k turns"),
+        ("* Ebb 2 - 4", "- Ebb 2 - 4"),
+        ("[tides](http://a.org/b)", r"[tides\](http://a.org/b)"),
         ("Text.\n\n## 5 Gauges", "Text.\n\n## 5 Gauges"),
         ("## 12", "## 12"),
         ("Zeros:" + " 0" * 50, "Zeros:" + " 0" * 50),

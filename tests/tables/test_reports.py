@@ -1,14 +1,18 @@
 """What is read back: runs, the summary and the export."""
 
 import json
+import random
 from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
+from pathlib import PurePosixPath
 
 import pytest
 
 from nougat_ray import storage
 from nougat_ray.errors import UsageError
+from nougat_ray.records import Figure, Reading
 from nougat_ray.tables import Failure, Output, Run, export_markdown, last_run, record_run, summarize
+from nougat_ray.tables.names import Name, distinct_names
 from tests.tables.books import all_pages, book, page, select, unopened, write
 
 
@@ -81,3 +85,62 @@ def test_export_keeps_every_document_inside_the_folder(output, location):
         with storage.local_copy(file.uri) as path:
             exported[path.read_text(encoding="utf-8")] = file.name
     assert exported == paths
+
+
+def folder_book(doc_id, name):
+    document = book(doc_id, 1, name=name)
+    return replace(document, source=replace(document.source, members=("1.png",)))
+
+
+def exported_files(output, folder):
+    export_markdown(output, folder)
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def test_books_of_every_kind_export_under_their_stem(output, tmp_path):
+    books = [folder_book("1", "vol.1"), folder_book("2", "vol.II"), folder_book("3", "scan")]
+    names = {"4": "a.b.TAR.GZ", "5": "p.jp2", "ark:/13/../t": "scan.tif"}
+    books += [book(doc_id, 1, name=name) for doc_id, name in names.items()]
+    write(output, *(page(each, 1) for each in books))
+    assert set(exported_files(output, tmp_path / "md")) == {
+        *("vol.1.md", "vol.II.md", "scan-3.md"),
+        *("a.b.md", "p.md", "scan-ark__13_.._t.md"),
+    }
+
+
+def test_any_names_and_ids_lead_to_distinct_files_inside_the_folder():
+    rng = random.Random(6)
+    pieces = ["a", "A", "-a", "/", "..", ".md", ".tar.gz", "_", "\\", "é" * 130]
+
+    def text():
+        return "".join(rng.choices(pieces, k=rng.randint(1, 3)))
+
+    for _ in range(200):
+        names = distinct_names({text(): Name(text(), rng.random() < 0.3) for _ in range(30)})
+        paths = {PurePosixPath(name.export_path.casefold()) for name in names.values()}
+        assert len(paths) == len(names)
+        assert distinct_names(names) == names
+        for path in paths:
+            assert not (path.is_absolute() or ".." in path.parts or paths & set(path.parents))
+            assert all(len(part.encode()) <= 255 for part in path.parts)
+
+
+def test_figures_are_stored_once_and_saved_beside_each_document(output, tmp_path):
+    def illustrated(doc_id, name, status, *figures):
+        figures = tuple(Figure(f"{figure}.jpg", figure.encode()) for figure in figures)
+        reading = Reading("m", "Text.", "Text.", figures=figures)
+        return replace(page(book(doc_id, 1, name=name), 1, status), reading=reading)
+
+    write(output, illustrated("a", "a.pdf", "suspect", "logo", "replaced"))
+    write(output, illustrated("a", "a.pdf", "ok", "logo"))
+    writer = write(output, illustrated("b", "v/b.pdf", "ok", "logo", "map", "map"))
+    assert select(output.figures, "name") == [("logo.jpg",), ("map.jpg",), ("replaced.jpg",)]
+    assert not writer._figures and not writer.output.figures._groups
+    assert exported_files(output, tmp_path / "md") == {
+        "a.md": b"Text.",
+        "figures/logo.jpg": b"logo",
+        "v/b.md": b"Text.",
+        "v/figures/logo.jpg": b"logo",
+        "v/figures/map.jpg": b"map",
+    }

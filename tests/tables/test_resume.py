@@ -33,7 +33,7 @@ def test_complete_pages_are_assembled_first(output):
     write(output, *all_pages(book("a")), *all_pages(book("unlisted", 1)))
     output.documents.load().delete()
     assert plan(output, book("a")) == {}
-    assert select(output.documents, "markdown") == [("a v1 p1\n\na v1 p2",), ("unlisted v1 p1",)]
+    assert select(output.documents, "markdown") == [("a v1 p1.\n\na v1 p2.",), ("unlisted v1 p1.",)]
 
 
 def test_colliding_names_gain_the_id_and_held_names_stay(output):

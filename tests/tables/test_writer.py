@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from nougat_ray.records import PageResult, Reading
@@ -10,14 +12,14 @@ def test_a_document_appears_with_its_last_page(location):
     output.create()
     a = book("a", 3)
     reading = Reading("model@1", "end", "<end>", 7)
-    write(output, PageResult(a, 3, "iii", "rescued", reading, ("loop",), "text layer"))
+    write(output, PageResult(a, 3, "iii", "rescued", reading, ("loop",), witness="text layer"))
     write(output, page(a, 2, "blank"))
     assert select(output.documents, "*") == []
 
-    write(output, page(a, 1, text="𝛼 start"), run_id="later")
+    write(output, page(a, 1, text="𝛼 done."), run_id="later")
     columns = "source, name, fingerprint, sha256, page_count, status, error, markdown, page_offsets"
     assert select(output.documents, columns) == [
-        ("/in/a/a.pdf", "a.pdf", "v1", "sha-v1", 3, "ok", None, "𝛼 start\n\nend", [0, 9, 9])
+        ("/in/a/a.pdf", "a.pdf", "v1", "sha-v1", 3, "ok", None, "𝛼 done.\n\nend", [0, 9, 9])
     ]
     columns = "label, status, reader, flags, witness, markdown, raw, tokens, run_id"
     assert select(output.pages, columns)[1:] == [
@@ -56,7 +58,7 @@ def test_only_a_better_page_replaces_one(output):
     write(output, page(a, 1), page(a, 2, "failed"))
     write(output, page(a, 1, "failed"), page(a, 2), run_id="retry")
     assert select(output.pages, "status, run_id") == [("ok", "run"), ("ok", "retry")]
-    assert select(output.documents, "status, markdown") == [("ok", "a v1 p1\n\na v1 p2")]
+    assert select(output.documents, "status, markdown") == [("ok", "a v1 p1.\n\na v1 p2.")]
 
 
 def test_a_changed_source_replaces_its_rows_once_it_is_whole(output):
@@ -68,14 +70,14 @@ def test_a_changed_source_replaces_its_rows_once_it_is_whole(output):
 
     writer.add(second)
     writer.commit()
-    assert select(output.pages, "markdown") == [("a v2 p1",), ("a v2 p2",), ("b v1 p1",)]
-    assert select(output.documents, "markdown") == [("a v2 p1\n\na v2 p2",), ("b v1 p1",)]
+    assert select(output.pages, "markdown") == [("a v2 p1.",), ("a v2 p2.",), ("b v1 p1.",)]
+    assert select(output.documents, "markdown") == [("a v2 p1.\n\na v2 p2.",), ("b v1 p1.",)]
 
 
 def test_pages_of_two_versions_never_mix(output):
     write(output, page(book("a"), 1))
     write(output, page(book("a", version="v2"), 2))
-    assert select(output.pages, "markdown") == [("a v2 p2",)]
+    assert select(output.pages, "markdown") == [("a v2 p2.",)]
     assert select(output.documents, "*") == []
 
 
@@ -109,3 +111,26 @@ def test_only_the_text_of_open_documents_is_held(output):
     writer.commit()
     assert list(output.pages._groups) == ["open"]
     assert not output.documents._groups
+
+
+def test_notes_fixes_and_scores_are_stored(output):
+    a = replace(book("a"), notes=("skipped caf\udce9.db",))
+    second = replace(page(a, 2), fixes=("turned",), reading=Reading("m", "B.", "B.", score=0.75))
+    write(output, second, page(a, 1, "blank"), replace(unopened("b"), notes=("no p2",)))
+    assert select(output.documents, "notes") == [(["skipped caf?.db"],), (["no p2"],)]
+    assert select(output.pages, "fixes, score") == [([], None), (["turned"], 0.75)]
+
+
+def test_a_paragraph_runs_on_only_between_whole_pages(output):
+    for doc_id, status, between in [
+        ("a", "rescued", "blank"),
+        ("b", "ok", "failed"),
+        ("c", "suspect", "blank"),
+    ]:
+        each = book(doc_id, 3)
+        first = replace(page(each, 1, status, "The tide"), flags=("loop",) * (status != "ok"))
+        write(output, first, page(each, 2, between), page(each, 3, text="rose."))
+    assert select(output.documents, "markdown, page_offsets") == [
+        ("The tide rose.", [0, 9, 9]),
+        *[("The tide\n\nrose.", [0, 10, 10])] * 2,
+    ]
