@@ -1,4 +1,4 @@
-"""Estimate from a page's pixels how many characters it holds.
+"""Estimate from a page's pixels how many letters and digits it holds.
 
 A row of pixels through the body of a line crosses each letter's strokes, and the number of strokes
 to a letter hardly depends on the font, its size or its weight. The page is cut into upright strips,
@@ -14,9 +14,13 @@ from PIL import Image
 STROKES_PER_CHARACTER = 1.55
 STRIPS = 24  # To the page's longest side.
 CONTRAST = 48  # Gray levels by which a stroke is darker than the paper on both sides of it.
+CORE = 0.7  # Blurred strokes run together, but not where they are this dark.
+BODY = 0.3  # Of a line's most crossings. Rows of ascenders and descenders have fewer.
 SHORTEST_BODY = 3  # Pixels. Rules and specks are thinner.
-TALLEST_LINE = 1 / 20  # Of the longest side. Ink that goes on for longer is a picture.
-SHORTEST_LINE = 4  # Strips.
+TALLEST_LINE = 1 / 20  # Of the longest side. Strokes that go on for longer are a picture or a rule.
+DISPLAY_TYPE = 0.4  # Of the tallest line. A strip holds too little of such type to count it well.
+MOST_RULES = 2  # In one strip.
+SHORTEST_LINE = 5  # Strips.
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,42 +35,56 @@ class Ink:
 def measure_ink(image: Image.Image) -> Ink:
     """Measure an upright page that has about 1000 to 2048 pixels on its longest side."""
     gray = np.asarray(image.convert("L"))
-    width, tallest = max(gray.shape) // STRIPS + 1, int(max(gray.shape) * TALLEST_LINE) + 1
-    if np.median(gray[::16, ::16]) < gray[::16, ::16].mean() - CONTRAST / 16:
-        gray = ~gray  # Most of it is darker than its mean: light text on a dark ground.
-    crossings = _crossings(gray, width)
+    dark, ground, light = np.percentile(gray[::13, ::13], [1, 50, 99])
+    if light - ground > 2 * (ground - dark) + CONTRAST:
+        gray = ~gray  # Light text on a dark ground.
+    tallest = int(max(gray.shape) * TALLEST_LINE) + 1
+    crossings = _crossings(gray, width=max(gray.shape) // STRIPS + 1)
     # A table's upright rules add the same to every row, and a picture leaves no row clear.
-    floor = _along(cv2.MORPH_OPEN, crossings, rows=tallest)
-    is_picture = _along(cv2.MORPH_DILATE, floor, rows=tallest // 2) > 2
-    crossings = np.where(is_picture, 0, crossings - floor).astype(np.uint8)
-    # Ascenders and descenders stand outside a line's body, and cross few strokes.
-    is_body = 2 * crossings > _along(cv2.MORPH_DILATE, crossings, rows=tallest // 6)
-    is_body = _along(cv2.MORPH_OPEN, is_body.astype(np.uint8), rows=SHORTEST_BODY)
-    near_body = _along(cv2.MORPH_DILATE, is_body, rows=tallest // 12)
-    in_line = _along(cv2.MORPH_OPEN, near_body, strips=SHORTEST_LINE)
+    floor = _morph(cv2.MORPH_OPEN, crossings, rows=tallest)
+    is_picture = _morph(cv2.MORPH_DILATE, floor, rows=tallest) > MOST_RULES
+    # From here the strips are laid end to end, with a clear row between them.
+    crossings = np.pad((crossings - floor) * ~is_picture, ((0, 0), (1, 1)))
+    profile = crossings.ravel()
 
-    edges = np.flatnonzero(np.diff(np.pad(is_body.T, ((0, 0), (1, 0))).ravel(), append=0))
-    starts, ends = edges[::2], edges[1::2]
+    lines = np.append(0, _runs(profile > 0)[0])
+    starts, stops = _runs(profile > BODY * _line_maximum(profile, lines))
+    heights = np.zeros(len(profile), np.int32)
+    heights[starts] = stops - starts
+    # In large type, serifs and bars make thin bands of their own beside the body.
+    is_kept = stops - starts >= np.maximum(SHORTEST_BODY, _line_maximum(heights, lines)[starts] / 2)
+    starts, stops = starts[is_kept], stops[is_kept]
+    sums, middles = profile.cumsum(), (starts + stops) // 2
+    characters = (sums[stops - 1] - sums[starts - 1]) / (stops - starts) / STROKES_PER_CHARACTER
 
-    def means(values: np.ndarray) -> np.ndarray:
-        sums = np.pad(values.T, ((0, 0), (1, 0))).cumsum()
-        return (sums[ends] - sums[starts]) / (ends - starts)
+    in_line = np.zeros_like(crossings)
+    in_line.flat[middles[stops - starts < tallest * DISPLAY_TYPE]] = 1
+    in_line = _morph(cv2.MORPH_DILATE, in_line, rows=tallest // 8)
+    is_in_line = _morph(cv2.MORPH_OPEN, in_line, strips=SHORTEST_LINE).flat[middles] > 0
+    return Ink(round(characters.sum()), round(characters[is_in_line].sum()))
 
-    characters = means(crossings) / STROKES_PER_CHARACTER
-    return Ink(round(characters.sum()), round(characters[means(in_line) > 0.5].sum()))
+
+def _line_maximum(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    return np.maximum.reduceat(values, starts).repeat(np.diff(starts, append=len(values)))
 
 
 def _crossings(gray: np.ndarray, width: int) -> np.ndarray:
-    """How many strokes each row of each strip crosses: uint8 [rows, strips]."""
-    # The closing is the paper's shade, so stains and shadows do not count.
+    """How many strokes each row of each strip crosses: uint8 [strips, rows]."""
+    # The depth below the paper nearby, so that stains and shadows do not count.
     depth = cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, np.ones((1, width // 4 | 1), np.uint8))
-    # Blurred strokes run together, but each still has its own darkest pixel.
-    ridge = cv2.dilate(depth, np.ones((1, 3), np.uint8))
-    is_stroke = (depth >= ridge) & (depth > CONTRAST)
+    core = cv2.convertScaleAbs(cv2.dilate(depth, np.ones((1, 3), np.uint8)), alpha=CORE)
+    is_stroke = (depth >= core) & (depth > CONTRAST)
     begins = np.zeros((len(gray), -(-gray.shape[1] // width) * width), np.uint8)
     np.greater(is_stroke[:, 1:], is_stroke[:, :-1], out=begins[:, 1 : gray.shape[1]].view(bool))
-    return np.einsum("ijk->ij", begins.reshape(len(gray), -1, width))
+    return np.einsum("rsw->rs", begins.reshape(len(gray), -1, width)).T.copy()
 
 
-def _along(operation: int, profile: np.ndarray, rows: int = 1, strips: int = 1) -> np.ndarray:
-    return cv2.morphologyEx(profile, operation, np.ones((rows | 1, strips | 1), np.uint8))
+def _morph(operation: int, profile: np.ndarray, rows: int = 1, strips: int = 1) -> np.ndarray:
+    kernel = np.ones((strips | 1, rows | 1), np.uint8)
+    return cv2.morphologyEx(profile, operation, kernel, borderValue=0)
+
+
+def _runs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The starts and stops of the true stretches of a mask that begins and ends false."""
+    edges = np.flatnonzero(mask[1:] != mask[:-1]) + 1
+    return edges[::2], edges[1::2]

@@ -1,6 +1,7 @@
 """Pair a reading's words with its witness's, in any order of paragraphs and in linear time."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -15,6 +16,7 @@ LONGEST_MISREADING = 40  # Words.
 class Alignment:
     extra: list[int]  # Positions in the reading of the words that the witness lacks.
     missing: list[int]  # Positions in the witness of the words that the reading lacks.
+    added: set[int]  # Positions in the reading that the witness has in no phrase.
     unplaced: set[int]  # Positions in the witness that the reading has in no phrase.
     misread: list[tuple[range, range]]  # What the reading and the witness have in the same place.
 
@@ -27,17 +29,17 @@ def align(reading: list[str], witness: list[str]) -> Alignment:
 
     extra = {i for i, partner in enumerate(partners) if partner is None}
     unplaced = {j for j, taken in enumerate(is_taken) if not taken}
-    gaps = _runs(unplaced)
+    gaps = runs(unplaced)
     by_start, by_stop = {gap.start: gap for gap in gaps}, {gap.stop: gap for gap in gaps}
     ends = [*partners, len(witness), -1]  # The texts' ends pair too: ends[-1] is before the start.
     misread = []
-    for run in _runs(extra):
+    for run in runs(extra):
         before, after = ends[run.start - 1], ends[run.stop]
         assert before is not None and after is not None
         for gap in filter(None, (by_start.get(before + 1), by_stop.get(after))):
             if gap.start not in unplaced or max(len(run), len(gap)) > LONGEST_MISREADING:
                 continue
-            if gap.start == before + 1 and gap.stop == after:
+            if 0 < gap.start == before + 1 and gap.stop == after < len(witness):
                 misread.append((run, gap))
             ours, theirs = reading[run.start : run.stop], witness[gap.start : gap.stop]
             # Without spaces, since the two may split words, and math, differently.
@@ -48,6 +50,7 @@ def align(reading: list[str], witness: list[str]) -> Alignment:
     return Alignment(
         _unmatched(reading, extra, Counter(witness[j] for j in unplaced)),
         _unmatched(witness, unplaced, Counter(reading[i] for i in extra)),
+        extra,
         unplaced,
         misread,
     )
@@ -84,7 +87,7 @@ def _pair_phrases(
                 partners[i], is_taken[j] = j, True
 
 
-def _runs(positions: set[int]) -> list[range]:
+def runs(positions: Iterable[int]) -> list[range]:
     groups = groupby(enumerate(sorted(positions)), lambda pair: pair[1] - pair[0])
     return [range(run[0][1], run[-1][1] + 1) for _, group in groups if (run := list(group))]
 

@@ -9,8 +9,9 @@ from nougat_ray.readers.checks.alignment import phrases
 from nougat_ray.readers.checks.words import Transcript, size, split_words, without_tex
 
 PHRASE = 4  # Words.
-SHORTEST_LOOP = 20  # Words of prose, after the two rounds that any page may have.
+SHORTEST_LOOP = 16  # Words of prose, after the two rounds that any page may have.
 SHORTEST_PATTERN_LOOP = 120  # Words of a table, code or math, which repeat by nature.
+MOST_CELLS = 500
 FRESH_WEIGHT = 2  # A loop may drift, so long as two words in three are old.
 FOLLOWED_SHARE = 0.5
 FEWEST_FOLLOWED = 8  # Pairs of words.
@@ -19,26 +20,23 @@ _TAG = re.compile(r"</?[a-z_0-9]+>")
 
 
 def count_looped(reading: Transcript, witness: list[str], has_room: bool) -> int:
-    """Return how many characters are in a loop.
+    """Return how many characters are in the longest loop.
 
     `has_room` says that the page holds about as much as the reading, so its patterns may be real.
     """
     marked = list(zip(reading.words, reading.settings, strict=True))
-    # A counting loop is a loop of one phrase once its numbers are alike.
-    prose = [_unnumbered(word) for word, setting in marked if setting == "prose" or witness]
-    stretch = _stalest_stretch(prose, [_unnumbered(word) for word in witness])
-    wordy = [word for word in stretch if len(word) > 1 or not word.isascii()]
-    if len(stretch) >= SHORTEST_LOOP and (3 * len(wordy) >= len(stretch) or not has_room):
-        return size(stretch)
-    if has_room:
-        return 0
-    # Equal cells are one word here, unless there are more of them than any table holds.
-    words = []
-    for (word, _), group in groupby(marked):
-        count = len(list(group))
-        words += [word] * (count if count > 4 * SHORTEST_PATTERN_LOOP else 1)
-    stretch = _stalest_stretch(words, witness)
-    return size(stretch) if len(stretch) >= SHORTEST_PATTERN_LOOP else 0
+    judged = ("prose", "listing") if witness else ("prose",)
+    prose = [word for word, setting in marked if setting in judged]
+    exact = _stalest_stretch(prose, witness)
+    # A counting loop is a loop of one phrase once its numbers are alike. So is a list of contents.
+    counting = _stalest_stretch(_unnumbered(prose), _unnumbered(witness))
+    loops = [exact, counting] if witness or not has_room else [exact]
+    loops = [loop for loop in loops if len(loop) >= SHORTEST_LOOP and _is_wordy(loop)]
+    patterns = [counting] if _is_wordy(counting) or not has_room else []
+    if not has_room:
+        patterns.append(_stalest_stretch(_without_equal_cells(reading.words), witness))
+    loops += [pattern for pattern in patterns if len(pattern) >= SHORTEST_PATTERN_LOOP]
+    return max(map(size, loops), default=0)
 
 
 def follows(tail: str, witness: str) -> bool:
@@ -54,8 +52,19 @@ def _pairs(witness: str) -> Counter[tuple[str, ...]]:
     return Counter(phrases(split_words(witness), 2))
 
 
-def _unnumbered(word: str) -> str:
-    return "0" if word[0].isdigit() else word
+def _unnumbered(words: list[str]) -> list[str]:
+    return ["0" if word[0].isdigit() else word for word in words]
+
+
+def _is_wordy(words: list[str]) -> bool:
+    """Whether it is more than numbers and lone letters, as in a formula that is set as text."""
+    return 5 * sum(word.isalpha() and len(word.encode()) > 1 for word in words) >= len(words)
+
+
+def _without_equal_cells(words: list[str]) -> list[str]:
+    """Equal neighbours become one word, unless there are more of them than any table holds."""
+    groups = (list(group) for _, group in groupby(words))
+    return [word for each in groups for word in (each if len(each) > MOST_CELLS else each[:1])]
 
 
 def _stalest_stretch(words: list[str], witness: list[str]) -> list[str]:

@@ -22,12 +22,12 @@ _LETTERS = re.compile(r"[^\W\d_]{2,}")
 
 def can_write(family: Literal["nougat", "granite"], text: str) -> bool:
     """False if much of the witness is in a script that the family was not trained on."""
-    return _major_scripts(_count_scripts(text)) <= WRITABLE[family] or is_garbled(text)
+    return _major_scripts(count_scripts(text)) <= WRITABLE[family] or is_garbled(text)
 
 
 def has_wrong_script(reading: str, witness: str) -> bool:
     """Whether a script that makes up much of either text is all but absent from the other."""
-    ours, theirs = _count_scripts(reading), _count_scripts(witness)
+    ours, theirs = count_scripts(reading), count_scripts(witness)
     lost = any(4 * ours[script] < theirs[script] for script in _major_scripts(theirs) - {"LATIN"})
     return lost or any(not theirs[script] for script in _major_scripts(ours) - {"LATIN"})
 
@@ -49,7 +49,7 @@ def _spellings(text: str) -> Counter[str]:
     return Counter(_LETTERS.findall(unicodedata.normalize("NFKC", text).lower()))
 
 
-def _count_scripts(text: str) -> Counter[str]:
+def count_scripts(text: str) -> Counter[str]:
     scripts: Counter[str] = Counter()
     for character, count in Counter(_MATH_GREEK.sub("", fold(text))).items():
         if character.isalpha():

@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from nougat_ray.readers.checks.alignment import Alignment, align
+from nougat_ray.readers.checks.alignment import Alignment, align, runs
 from nougat_ray.readers.checks.words import Transcript, size, split_words
 
 SHORTEST_SENTENCE = 8  # Words.
+SHORTEST_PASSAGE = 14  # Words in a row that are a fault however small a share of the page.
 LONGEST_FURNITURE = 100  # Characters of a running head or foot.
 LONGEST_MATH_WORD = 3  # Letters. A text layer runs symbols together, as in "dxi".
 
@@ -22,11 +23,12 @@ _CAPTION = re.compile(
 class Comparison:
     """Sizes are in letters and digits."""
 
-    words: list[str]  # The witness's.
     shared: int
     dropped: int
     invented: int
     altered_numbers: int
+    drops_sentence: bool  # From within a paragraph that it has.
+    adds_sentence: bool
 
 
 def compare(reading: Transcript, witness: str) -> Comparison:
@@ -40,6 +42,7 @@ def compare(reading: Transcript, witness: str) -> Comparison:
     has_figure = reading.links_figure or bool(_CAPTION.search(reading.text))
     missing, start = set(alignment.missing), 0
     lost: list[str] = []
+    holes: set[int] = set()
     for index, paragraph in enumerate(paragraphs):
         positions = range(start, start := start + len(paragraph))
         is_left_out = 2 * len(alignment.unplaced.intersection(positions)) > len(paragraph)
@@ -48,14 +51,30 @@ def compare(reading: Transcript, witness: str) -> Comparison:
         is_label = has_figure and not _is_body(paragraph)
         if not (is_left_out and (is_furniture or is_line_number or is_label)):
             lost += [words[j] for j in missing.intersection(positions)]
+        if not is_left_out:
+            holes |= alignment.unplaced.intersection(positions)
     # Math is spelled differently on the two sides, so the reading's pays for the witness's.
     symbols = size([word for word in lost if len(word) <= LONGEST_MATH_WORD])
     return Comparison(
-        words,
         shared=size(words) - size([words[j] for j in missing]),
-        dropped=size(lost) - min(symbols, extra_math),
+        dropped=size(lost) - min(symbols, extra_math + reading.math_symbols),
         invented=invented,
         altered_numbers=_count_altered_numbers(reading.words, words, alignment),
+        drops_sentence=_has_passage(words, holes, missing),
+        adds_sentence=_has_passage(
+            reading.words,
+            {i for i in alignment.added if reading.settings[i] != "math"},
+            set(alignment.extra),
+        ),
+    )
+
+
+def _has_passage(words: list[str], unplaced: set[int], unmatched: set[int]) -> bool:
+    """Whether a long stretch of words is out of place, and is no mere rearrangement."""
+    return any(
+        sum(len(words[i]) > 1 and words[i].isalpha() for i in run) >= SHORTEST_PASSAGE
+        and 2 * len(unmatched.intersection(run)) > len(run)
+        for run in runs(unplaced)
     )
 
 

@@ -10,6 +10,8 @@ import regex
 
 Setting = Literal["prose", "listing", "math"]  # A listing is a table or code.
 
+LONGEST_ENTRY = 60  # Words. A longer cell or line of code is prose.
+
 # Scripts that are written without spaces. Each of their characters stands as a word.
 UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
 _WORD = re.compile(rf"[^\W\d_{UNSPACED}]+|\d+(?:\.\d+)?|[^\W_]")
@@ -20,12 +22,18 @@ _PLAIN_LETTERS = {"ı": "i", "ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": 
 _CODE = re.compile(r"^(`{3,}+)[^\n]*+\n(.*?)(?:^\1$|\Z)", re.MULTILINE | re.DOTALL)
 _FIGURE_LINK = re.compile(r"!\[[^\[\]\n]*+\]\([^()\n]*+\)")
 _MATH = re.compile(r"\\.|\$\$?((?:\\.|[^\\$])++)\$\$?")
-_CELL_BORDER = re.compile(r"(?<!\\)\||</?(?:table|t[rdh])\b[^<>]*+>")
+_CELL_BORDER = re.compile(r"(?<!\\)\||</?(?:table|t[rdh]|br)\b[^<>]*+>")
+_INLINE_TAG = re.compile(r"</?(?:[bi]|su[bp]|em|strong)>")
 _UNSEEN_TEX = re.compile(
     r"\\begin\s*\{array\}(?:\[\w\])?\s*\{[^{}]*+\}|\\(?:begin|end|[hv]space)\s*\{[^{}]*+\}"
     r"|\\(?!(?:arc)?(?:sin|cos|tan)h?(?![a-z])|(?:log|ln|exp|lim|max|min|det|sup|inf)(?![a-z]))"
     r"[a-zA-Z]+"
 )
+_TEX_SYMBOL = re.compile(
+    r"\\(?!left(?!a)|right(?!a)|[dt]?frac|math|text|[bB]ig|begin|end|q?quad|tag|operatorname"
+    r"|hat|bar|over|under|tilde|limits|displaystyle|bold)[a-zA-Z]+"
+)
+_SIGN = re.compile(r"[=+<>/()\[\]%&?!:;]")
 _SPACE_IN_NUMBER = re.compile(r"(?<=[\d.]) (?=[\d.])")
 
 
@@ -36,6 +44,8 @@ class Transcript:
     words: list[str] = field(default_factory=list)
     settings: list[Setting] = field(default_factory=list)  # One for each word.
     text: str = ""  # As it was written, less the math.
+    signs: int = 0  # Brackets, operators and the like.
+    math_symbols: int = 0  # TeX commands that draw a glyph.
     links_figure: bool = False
 
 
@@ -69,23 +79,30 @@ def transcribe(markdown: str) -> Transcript:
 
     def add(text: str, setting: Setting) -> None:
         words = split_words(text)
+        setting = "prose" if setting == "listing" and len(words) > LONGEST_ENTRY else setting
+        transcript.signs += len(_SIGN.findall(text))
         transcript.words += words
         transcript.settings += [setting] * len(words)
         if setting != "math":
             texts.append(text)
 
+    def add_cells(text: str, setting: Setting) -> None:
+        for cell in filter(None, _CELL_BORDER.split(_INLINE_TAG.sub("", text))):
+            add(html.unescape(cell), setting)
+
     parts = _CODE.split(markdown)
     for outside, code in zip(parts[::3], [*parts[2::3], ""], strict=True):
         for line in filter(None, outside.split("\n")):
             setting: Setting = "listing" if line.startswith(("|", "<t", "</t")) else "prose"
-            line = html.unescape(_CELL_BORDER.sub(" ", line).replace("&#36;", r"\$"))
             position = 0
             for math in _MATH.finditer(line):
                 if math[1]:
-                    add(line[position : math.start()], setting)
-                    add(without_tex(math[1]), "math")
+                    add_cells(line[position : math.start()], setting)
+                    add(without_tex(html.unescape(math[1])), "math")
+                    transcript.math_symbols += len(_TEX_SYMBOL.findall(math[1]))
                     position = math.end()
-            add(line[position:], setting)
-        add(code, "listing")
+            add_cells(line[position:], setting)
+        for line in code.splitlines():
+            add(line, "listing")
     transcript.text = "\n".join(texts)
     return transcript

@@ -1,0 +1,37 @@
+"""Compare the amount of a text with the amount of ink on its page."""
+
+from dataclasses import dataclass
+
+from nougat_ray.imaging.ink import Ink
+from nougat_ray.readers.checks.scripts import count_scripts
+from nougat_ray.readers.checks.words import Transcript, size
+
+LEAST, MOST = 0.87, 1.15  # Of the ink in long lines, and of all the ink.
+SLACK = 25  # Characters: a running head.
+# The ink of a letter, in Latin letters. Hangul is counted in the parts of its syllables.
+WEIGHTS = {"LATIN": 1, "CYRILLIC": 1.2, "GREEK": 1.1, "CJK": 1.5}
+WEIGHTS |= {"HANGUL": 0.55, "ARABIC": 0.7, "HEBREW": 0.8}
+OTHER_WEIGHT = 1.6  # Mostly the scripts of South Asia, whose vowels are marks and go uncounted.
+DIGIT_WEIGHT, SIGN_WEIGHT = 0.8, 0.6
+FOREIGN_LEEWAY = 0.4  # Those weights are rough.
+
+
+@dataclass(frozen=True, slots=True)
+class Amount:
+    characters: float  # As `measure_ink` would count them.
+    leeway: float
+
+    def falls_short_of(self, ink: Ink, share: float = LEAST) -> bool:
+        return self.characters * self.leeway + SLACK < share * ink.in_lines
+
+    def exceeds(self, ink: Ink) -> bool:
+        return self.characters / self.leeway - SLACK > MOST * ink.characters
+
+
+def weigh(text: Transcript) -> Amount:
+    scripts = count_scripts("".join(text.words))
+    letters = sum(WEIGHTS.get(script, OTHER_WEIGHT) * count for script, count in scripts.items())
+    digits = size(text.words) - scripts.total()
+    characters = letters + DIGIT_WEIGHT * digits + SIGN_WEIGHT * text.signs + text.math_symbols
+    foreign = (scripts.total() - scripts["LATIN"]) / max(1, scripts.total())
+    return Amount(characters, 1 + FOREIGN_LEEWAY * foreign)
