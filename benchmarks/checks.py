@@ -19,6 +19,7 @@ from PIL import Image
 from benchmarks import damage
 from nougat_ray.imaging.ink import measure_ink
 from nougat_ray.readers.checks import Evidence, judge
+from nougat_ray.readers.tesseract import recognize
 from nougat_ray.sources.text_layer import extract_text
 
 PIXELS, OCR_PIXELS = 1584, 2048
@@ -50,14 +51,14 @@ def gather(
         ink = measure_ink(image)
         ink_times.append(time.thread_time() - started)
         if layer:
-            kind = "ocr-layer" if reading.is_scan else "text-layer"
-            yield "text layer", Evidence(layer, kind, ink)
+            yield (
+                "text layer",
+                Evidence(layer, "ocr-layer" if reading.is_scan else "text-layer", ink),
+            )
         yield "ink, scans" if reading.is_scan else "ink, layer withheld", Evidence(ink=ink)
         if runs_ocr:
             cache = reading.path.with_suffix(".ocr.txt")
             if not cache.exists():
-                from nougat_ray.readers.tesseract import recognize
-
                 cache.write_text(recognize(render(page, OCR_PIXELS), ["eng"]), "utf-8")
             yield "OCR", Evidence(cache.read_text("utf-8"), "ocr", ink)
 

@@ -6,7 +6,8 @@ from nougat_ray.imaging.ink import Ink
 from nougat_ray.readers.checks.scripts import count_scripts
 from nougat_ray.readers.checks.words import Transcript, size
 
-LEAST, MOST = 0.87, 1.15  # Of the ink in long lines, and of all the ink.
+LEAST, MOST = 0.88, 1.12  # Of the ink in long lines, and of all the ink.
+LEAST_OF_ALL, STRAY_MARKS = 0.4, 100  # Short lines, large type and handwriting count for less.
 SLACK = 25  # Characters: a running head.
 # The ink of a letter, in Latin letters. Hangul is counted in the parts of its syllables.
 WEIGHTS = {"LATIN": 1, "CYRILLIC": 1.2, "GREEK": 1.1, "CJK": 1.5}
@@ -21,8 +22,9 @@ class Amount:
     characters: float  # As `measure_ink` would count them.
     leeway: float
 
-    def falls_short_of(self, ink: Ink, share: float = LEAST) -> bool:
-        return self.characters * self.leeway + SLACK < share * ink.in_lines
+    def falls_short_of(self, ink: Ink, has_figure: bool, share: float = LEAST) -> bool:
+        scattered = 0 if has_figure else LEAST_OF_ALL * (ink.characters - STRAY_MARKS)
+        return self.characters * self.leeway < max(share * ink.in_lines - SLACK, scattered)
 
     def exceeds(self, ink: Ink) -> bool:
         return self.characters / self.leeway - SLACK > MOST * ink.characters

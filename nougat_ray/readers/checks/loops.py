@@ -1,21 +1,25 @@
 """Find text that goes round in circles, and tell when a reading still moves on."""
 
 import re
+import zlib
 from collections import Counter
 from functools import lru_cache
 from itertools import groupby
 
 from nougat_ray.readers.checks.alignment import phrases
-from nougat_ray.readers.checks.words import Transcript, size, split_words, without_tex
+from nougat_ray.readers.checks.words import UNSPACED, Transcript, size, split_words, without_tex
 
 PHRASE = 4  # Words.
 SHORTEST_LOOP = 16  # Words of prose, after the two rounds that any page may have.
 SHORTEST_PATTERN_LOOP = 120  # Words of a table, code or math, which repeat by nature.
 MOST_CELLS = 500
+LONGEST_FORMULA = 2000  # Characters. A longer one is a loop if it compresses by this much:
+LOOP_COMPRESSION = 30
 FRESH_WEIGHT = 2  # A loop may drift, so long as two words in three are old.
 FOLLOWED_SHARE = 0.5
 FEWEST_FOLLOWED = 8  # Pairs of words.
 
+_REAL_WORD = re.compile(rf"\D\D|[{UNSPACED}]")
 _TAG = re.compile(r"</?[a-z_0-9]+>")
 
 
@@ -36,6 +40,8 @@ def count_looped(reading: Transcript, witness: list[str], has_room: bool) -> int
     if not has_room:
         patterns.append(_stalest_stretch(_without_equal_cells(reading.words), witness))
     loops += [pattern for pattern in patterns if len(pattern) >= SHORTEST_PATTERN_LOOP]
+    # A loop of TeX commands has no words at all.
+    loops += [[formula] for formula in reading.formulas if _is_monotonous(formula)]
     return max(map(size, loops), default=0)
 
 
@@ -52,13 +58,18 @@ def _pairs(witness: str) -> Counter[tuple[str, ...]]:
     return Counter(phrases(split_words(witness), 2))
 
 
+def _is_monotonous(formula: str) -> bool:
+    tex = formula.encode(errors="replace")
+    return len(tex) > LONGEST_FORMULA and len(tex) > LOOP_COMPRESSION * len(zlib.compress(tex))
+
+
 def _unnumbered(words: list[str]) -> list[str]:
     return ["0" if word[0].isdigit() else word for word in words]
 
 
 def _is_wordy(words: list[str]) -> bool:
     """Whether it is more than numbers and lone letters, as in a formula that is set as text."""
-    return 5 * sum(word.isalpha() and len(word.encode()) > 1 for word in words) >= len(words)
+    return 5 * sum(1 for word in words if _REAL_WORD.match(word)) >= len(words)
 
 
 def _without_equal_cells(words: list[str]) -> list[str]:

@@ -68,7 +68,8 @@ def judge(markdown: str, evidence: Evidence) -> Verdict:
         return Verdict(("empty",), 0.0, bool(known))
     ink, length = evidence.ink, size(reading.words)
     is_whole = bool(known) and not (
-        ink and weigh(Transcript(known)).falls_short_of(ink, PARTIAL_WITNESS)
+        ink
+        and weigh(Transcript(known)).falls_short_of(ink, has_figure=False, share=PARTIAL_WITNESS)
     )
     found = _Findings({}, length / (length + ORDINARY_PAGE), length <= ORDINARY_PAGE)
     if known:
@@ -78,7 +79,7 @@ def judge(markdown: str, evidence: Evidence) -> Verdict:
     looped = count_looped(reading, known, found.has_room)
     faults = found.faults | {"looped": looped > 0, "garbled": is_garbled(reading.text)}
     flags = tuple(flag for flag in FLAGS if faults.get(flag))
-    score = found.score if is_whole else found.score * (1 - looped / length)
+    score = found.score * length / (length + looped)
     for flag in flags:
         score *= PENALTIES.get(flag, 1)
     return Verdict(flags, score, bool(known))
@@ -93,7 +94,13 @@ def _against_witness(
     def exceeds(characters: int, share: float) -> bool:
         return characters > min(max(share * expected, FEWEST_CHARACTERS), tolerance.most)
 
-    is_invented = exceeds(found.invented, tolerance.invented) or (is_exact and found.adds_sentence)
+    has_room = not exceeds(size(reading.words) - expected, tolerance.invented)
+    is_invented = (
+        exceeds(found.invented, tolerance.invented)
+        or (is_exact and found.adds_sentence)
+        # A witness may lack the math, so added math must outgrow the ink as well.
+        or (not has_room and evidence.ink is not None and weigh(reading).exceeds(evidence.ink))
+    )
     faults = {
         "dropped_text": exceeds(found.dropped, tolerance.dropped)
         or (is_exact and found.drops_sentence),
@@ -103,12 +110,12 @@ def _against_witness(
         "lost_accents": count_lost_accents(reading.text, evidence.witness) >= tolerance.accents,
     }
     score = found.shared / max(1, found.shared + found.dropped + found.invented)
-    return _Findings(faults, score, not exceeds(size(reading.words) - expected, tolerance.invented))
+    return _Findings(faults, score, has_room)
 
 
 def _against_ink(reading: Transcript, ink: Ink, faults: dict[str, bool]) -> _Findings:
     amount = weigh(reading)
-    is_short = faults.get("dropped_text") or amount.falls_short_of(ink)
+    is_short = faults.get("dropped_text") or amount.falls_short_of(ink, reading.has_figure)
     faults = faults | {"dropped_text": is_short, "invented_text": amount.exceeds(ink)}
     score = min(amount.characters, ink.characters) / max(amount.characters, ink.characters)
     return _Findings(faults, score, not amount.exceeds(ink))

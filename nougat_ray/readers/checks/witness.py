@@ -12,12 +12,6 @@ SHORTEST_PASSAGE = 14  # Words in a row that are a fault however small a share o
 LONGEST_FURNITURE = 100  # Characters of a running head or foot.
 LONGEST_MATH_WORD = 3  # Letters. A text layer runs symbols together, as in "dxi".
 
-_CAPTION = re.compile(
-    r"^\W{0,4}(?:fig|abb|afb|chart|graph|diagram|schem|plate|map|ill|exhibit|rys|obr|kuva|рис|图|図)"
-    r"[^\W\d]{0,9}\.? ?[A-Z]{0,4}[.-]?[\dIVX]",
-    re.IGNORECASE | re.MULTILINE,
-)
-
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
@@ -39,7 +33,6 @@ def compare(reading: Transcript, witness: str) -> Comparison:
     invented = size([word for word, setting in extra if setting != "math"])
     extra_math = size([word for word, setting in extra if setting == "math"])
 
-    has_figure = reading.links_figure or bool(_CAPTION.search(reading.text))
     missing, start = set(alignment.missing), 0
     lost: list[str] = []
     holes: set[int] = set()
@@ -48,7 +41,7 @@ def compare(reading: Transcript, witness: str) -> Comparison:
         is_left_out = 2 * len(alignment.unplaced.intersection(positions)) > len(paragraph)
         is_furniture = index in (0, len(paragraphs) - 1) and size(paragraph) <= LONGEST_FURNITURE
         is_line_number = len(paragraph) == 1 and paragraph[0].isdigit()
-        is_label = has_figure and not _is_body(paragraph)
+        is_label = reading.has_figure and not _is_body(paragraph)
         if not (is_left_out and (is_furniture or is_line_number or is_label)):
             lost += [words[j] for j in missing.intersection(positions)]
         if not is_left_out:

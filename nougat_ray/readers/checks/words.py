@@ -21,6 +21,11 @@ _PLAIN_LETTERS = {"ı": "i", "ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": 
 
 _CODE = re.compile(r"^(`{3,}+)[^\n]*+\n(.*?)(?:^\1$|\Z)", re.MULTILINE | re.DOTALL)
 _FIGURE_LINK = re.compile(r"!\[[^\[\]\n]*+\]\([^()\n]*+\)")
+_CAPTION = re.compile(
+    r"^\W{0,4}(?:fig|abb|afb|chart|graph|diagram|schem|plate|map|ill|exhibit|rys|obr|kuva|рис|图|図)"
+    r"[^\W\d]{0,9}\.? ?[A-Z]{0,4}[.-]?[\dIVX]",
+    re.IGNORECASE | re.MULTILINE,
+)
 _MATH = re.compile(r"\\.|\$\$?((?:\\.|[^\\$])++)\$\$?")
 _CELL_BORDER = re.compile(r"(?<!\\)\||</?(?:table|t[rdh]|br)\b[^<>]*+>")
 _INLINE_TAG = re.compile(r"</?(?:[bi]|su[bp]|em|strong)>")
@@ -45,8 +50,13 @@ class Transcript:
     settings: list[Setting] = field(default_factory=list)  # One for each word.
     text: str = ""  # As it was written, less the math.
     signs: int = 0  # Brackets, operators and the like.
-    math_symbols: int = 0  # TeX commands that draw a glyph.
-    links_figure: bool = False
+    formulas: list[str] = field(default_factory=list)
+    has_figure: bool = False  # A link to one, or a caption.
+
+    @property
+    def math_symbols(self) -> int:
+        """How many TeX commands draw a glyph."""
+        return sum(len(_TEX_SYMBOL.findall(formula)) for formula in self.formulas)
 
 
 def fold(text: str) -> str:
@@ -74,7 +84,7 @@ def without_tex(tex: str) -> str:
 
 def transcribe(markdown: str) -> Transcript:
     markdown, num_figures = _FIGURE_LINK.subn(" ", markdown)
-    transcript = Transcript(links_figure=num_figures > 0)
+    transcript = Transcript()
     texts = []
 
     def add(text: str, setting: Setting) -> None:
@@ -99,10 +109,11 @@ def transcribe(markdown: str) -> Transcript:
                 if math[1]:
                     add_cells(line[position : math.start()], setting)
                     add(without_tex(html.unescape(math[1])), "math")
-                    transcript.math_symbols += len(_TEX_SYMBOL.findall(math[1]))
+                    transcript.formulas.append(math[1])
                     position = math.end()
             add_cells(line[position:], setting)
         for line in code.splitlines():
             add(line, "listing")
     transcript.text = "\n".join(texts)
+    transcript.has_figure = num_figures > 0 or bool(_CAPTION.search(transcript.text))
     return transcript
