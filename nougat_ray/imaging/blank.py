@@ -13,18 +13,29 @@ _MOST_EXAMINED = 400
 
 
 def is_empty(sheet: Sheet) -> bool:
-    if _has_picture(sheet):
+    depth, contrast = sheet.depth, sheet.contrast()
+    if _has_picture(sheet) or _has_writing(depth, Marks.of(depth > 60), SURELY_INK, 255):
         return False
-    sample = sheet.depth[::3, ::3]
-    usual, high = np.percentile(sample, [50, 84])
-    grain = min(usual + 3.5 * (high - usual), SURELY_INK / 2)
-    if _has_writing(sheet.depth, Marks.of(sheet.depth > SURELY_INK * 2 // 3), is_faint=False):
+    usual, high = np.percentile(depth[::3, ::3], [50, 84])
+    grain = high - usual
+    floor = min(usual + 3 * grain, SURELY_INK / 2)
+    ink = depth > max(floor, contrast * 2 // 5)
+    marks = Marks.of(ink)
+    if find_direction(marks).turn() is not None:
         return False
-    faint = Marks.of(sheet.depth > max(grain, _FAINTEST * 2 // 3))
-    direction = find_direction(Marks.of(sheet.depth > max(grain, sheet.contrast() // 2)))
-    if direction.is_mirrored():
-        return True
-    return direction.turn() is None and not _has_writing(sheet.depth, faint, is_faint=True)
+    faintest = _FAINTEST + 2 * grain
+    if _is_mirrored(ink):
+        faintest = 1.4 * contrast
+    # Paper blurs what shows through it. So may the scanner, so a few darker words pass unsharp.
+    if len(marks.letters()) < 200 and _has_writing(depth, marks, max(faintest, 50), 135):
+        return False
+    faint = Marks.of(depth > max(floor, 0.6 * faintest))
+    return not _has_writing(depth, faint, faintest, 135, noise=2 * grain)
+
+
+def _is_mirrored(ink: Array) -> bool:
+    direction = find_direction(Marks.of(np.ascontiguousarray(ink[:, ::-1])))
+    return direction.turn() is not None and abs(direction.ascenders) > 4
 
 
 def _has_picture(sheet: Sheet) -> bool:
@@ -37,28 +48,35 @@ def _has_picture(sheet: Sheet) -> bool:
     return bool(np.mean(abs(tones) > 60) > 0.004 or np.mean(abs(tones) > 24) > 0.04)
 
 
-def _has_writing(depth: Array, marks: Marks, is_faint: bool) -> bool:
+def _has_writing(
+    depth: Array, marks: Marks, faintest: float, darkest: int, noise: float | None = None
+) -> bool:
+    """Whether marks of such a depth are made of strokes; sharp ones, if `noise` is given."""
     inside = np.flatnonzero(_may_be_writing(marks))
     largest = inside[np.argsort(-marks.size[inside])][:_MOST_EXAMINED]
     paired = {*np.concatenate([*marks.pairs(largest), *marks.turned().pairs(largest)])}
-    letters_in_words = 0
+    is_faint = faintest < SURELY_INK
+    # Among many specks, a few will run together into the shape of a letter.
+    is_clean = len(inside) < 100 and not is_faint
+    letters_wanted = 2 if is_clean else 3
     for mark in largest:
         top, left = marks.top[mark] - 1, marks.left[mark] - 1
         box = np.s_[top : marks.bottom[mark] + 1, left : marks.right[mark] + 1]
-        patch = depth[box].astype(np.int16)
-        own = marks.labels[box] == mark
+        patch, own = depth[box].astype(np.int16), marks.labels[box] == mark
         peak = patch[own].max()
-        # Paper blurs what shows through it.
         edge = max(abs(np.diff(patch, axis=axis)).max() for axis in (0, 1))
-        if peak < (_FAINTEST if is_faint else SURELY_INK) or is_faint and edge < 0.5 * peak:
+        if not faintest <= peak <= darkest or (noise is not None and edge - noise < peak / 2):
             continue
         length, thickness = _measure_stroke(own & (patch > peak / 2))
-        size, is_stroke = marks.size[mark], length > 8 * thickness
-        letters_in_words += is_stroke and mark in paired
+        if length < max(13, 8 * thickness):
+            continue
+        letters_wanted -= mark in paired
         # A hair is hardly longer than its box. A letter or a scribble winds about in it.
-        winds = is_stroke and length > 1.9 * size and size >= 9 and length > 11 * thickness
-        is_alone = len(inside) <= 3 and not is_faint and length > 4.9 * thickness + 4
-        if letters_in_words >= 2 + is_faint or is_alone or winds and (not is_faint or size > 24):
+        size = marks.size[mark]
+        winds = length > max(1.9 * size, 11 * thickness) and size >= (9 if is_clean else 25)
+        # On an otherwise spotless page a 1 or an I is enough, though it is only a bar.
+        is_bar = is_clean and len(inside) <= 3 and marks.height[mark] > 1.2 * marks.width[mark]
+        if letters_wanted == 0 or winds or is_bar:
             return True
     return False
 

@@ -25,11 +25,12 @@ def find_outline(sheet: Sheet, marks: Marks) -> Outline | None:
     points = np.concatenate(contours).reshape(-1, 2)
     if not _is_border(sheet.small, _outside(points, paper), level):
         return None
-    # Print in the shadow of a binding, and light print on a dark band, belong to the page.
-    light = Marks.of((sheet.gray[::2, ::2] > 0.45 * level) & ~_doubled(paper, sheet.gray))
-    points = np.concatenate(
-        [points, _print_corners(marks) / SHRINK, _print_corners(light) * 2 / SHRINK]
-    )
+    # Light print makes a dark band part of the design.
+    is_outside = _doubled(_outside(points, paper).view(np.uint8), sheet.gray)
+    if len(_print_corners(Marks.of((sheet.gray[::2, ::2] > 0.45 * level) & is_outside))):
+        return None
+    # Print in the shadow of a binding stays.
+    points = np.concatenate([points, _print_corners(marks) / SHRINK])
     if not _is_border(sheet.small, _outside(points, paper), level):
         return None
     corners = (_enclose(points) + 0.5) * SHRINK / sheet.gray.shape[::-1]

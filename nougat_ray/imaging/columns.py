@@ -46,15 +46,16 @@ def prose_columns(ink: Array, letter_height: float, fewest_lines: int) -> list[t
         (left, right)
         for left, right in runs(cover > 0.25 * np.percentile(cover[cover > 0], 60))
         if right - left >= _NARROWEST_PROSE * letter_height
-        and _count_lines(ink[:, left:right]) >= fewest_lines
+        and _count_lines(ink[:, left:right], letter_height) >= fewest_lines
     ]
     return wide if sum(cover[left:right].sum() for left, right in wide) > 0.7 * cover.sum() else []
 
 
-def _count_lines(ink: Array) -> int:
+def _count_lines(ink: Array, letter_height: float) -> int:
     # Ascenders and descenders may touch, so lines are told by their dense middles.
     strokes = np.count_nonzero(ink[:, 1:] != ink[:, :-1], axis=1)
     if not strokes.any():
         return 0
-    dense = runs(strokes > 0.5 * np.percentile(strokes[strokes > 0], 85))
+    usual = np.percentile(strokes[strokes > 0], 85)
+    dense = runs(strokes > max(usual / 2, 0.9 * ink.shape[1] / letter_height))
     return sum(end - start > 1 for start, end in dense)

@@ -23,15 +23,12 @@ class Direction:
     lean: float = 0.0  # Latin letters have their weight on the left.
 
     def is_upright(self) -> bool:
-        return self.is_lined and self.ascenders > 3 and self.stops > -1 and self.lean > 0
+        is_latin = self.ascenders > 3 and self.stops > -1.5
+        return self.is_lined and self.lean > 0 and (is_latin or self.stops > 4)
 
     def is_upside_down(self) -> bool:
         # Upright Cyrillic and Greek have the ascenders of inverted Latin, so all must agree.
-        return self.is_lined and self.ascenders < -4 and self.stops < -2 and self.lean < -2
-
-    def is_mirrored(self) -> bool:
-        up = 1 if self.ascenders > 0 else -1
-        return up * self.ascenders > 4 and up * self.stops > 1 and up * self.lean < -2
+        return self.is_lined and self.ascenders < -4 and self.stops < -1.5 and self.lean < -2
 
     def turn(self) -> int | None:
         """Degrees counterclockwise that set the page upright, or None if in doubt."""
@@ -39,7 +36,13 @@ class Direction:
             return 180 + 90 * self.is_sideways
         if not self.is_sideways:
             return 0 if self.is_upright() else None
-        return 90 if self.is_upright() and self.ascenders > 4 and self.stops > 2 else None
+        return 90 if self.is_upright() and self.ascenders > 4 and self.stops > 1.5 else None
+
+    def possible_turns(self) -> tuple[int, ...]:
+        """Lines that run down the page may be upright too, as in Japanese."""
+        if not self.is_lined:
+            return 0, 90, 180, 270
+        return (0, 90, 270) if self.is_sideways else (0, 180)
 
 
 def find_direction(marks: Marks) -> Direction:
@@ -110,23 +113,25 @@ def _vote_by_ascenders(marks: Marks, first: Array, second: Array, skew: float) -
 
 
 def _vote_by_stops(marks: Marks, height: float) -> float:
-    is_small = (marks.height < 0.7 * height) & (marks.width < 0.45 * height)
+    turned = marks.turned().turned()
+    return _vote(_find_stops(marks, height), _find_stops(turned, height))
+
+
+def _find_stops(marks: Marks, height: float) -> Array:
+    """Dots at the foot of a letter with a space after them, which a broken letter's bits lack."""
+    is_small = (marks.height < 0.8 * height) & (marks.width < 0.5 * height)
     is_dot = is_small & (marks.size >= max(2, height / 8)) & (marks.width <= marks.height + 1)
     dots = np.flatnonzero(is_dot)[:_SAMPLE]
-    x, y, reach = marks.x[dots], marks.y[dots], np.full(len(dots), 0.5 * height)
-    top, bottom = marks.top[dots], marks.bottom[dots]
-    # The dot of an i and an accent have their letter above or below.
-    stacked = marks.first_met(x, top - 1, reach, 0, -1) + marks.first_met(x, bottom, reach, 0, 1)
-    low = high = np.zeros(len(dots), bool)
-    for row in (top - height / 8, bottom + height / 8):
-        before = marks.first_met(marks.left[dots] - 1, row, reach, -1, 0)
-        after = marks.first_met(marks.right[dots], row, reach, 1, 0)
-        letter = before + after
-        letter[(before > 0) & (after > 0) | (stacked > 0)] = 0
-        is_letter = marks.height[letter] > 0.7 * height
-        position = (y - marks.top[letter]) / np.maximum(marks.height[letter], 1)
-        low, high = low | is_letter & (position > 0.75), high | is_letter & (position < 0.25)
-    return _vote(low, high)
+    top, reach = marks.top[dots], np.full(len(dots), 0.5 * height)
+    body = top - 0.3 * height
+    letter = marks.first_met(marks.left[dots] - 1, body, 1.6 * reach, -1, 0)
+    is_at_foot = abs(marks.bottom[letter] - top - height / 5) < height / 4
+    is_apart = marks.right[letter] <= marks.left[dots] + 1
+    crowd = marks.first_met(marks.x[dots], top - 1, reach, 0, -1)
+    crowd += marks.first_met(marks.x[dots], marks.bottom[dots], reach, 0, 1)
+    for row in (body, top):
+        crowd += marks.first_met(marks.right[dots], row, reach, 1, 0)
+    return (marks.height[letter] > 0.8 * height) & is_at_foot & is_apart & (crowd == 0)
 
 
 def _vote(ayes: Array, noes: Array) -> float:

@@ -49,6 +49,10 @@ class Sheet:
         printed = sample[sample > _FAINTEST_PRINT]
         return int(np.percentile(printed, 90)) if printed.size else _FAINTEST_PRINT
 
+    def ink(self, contrast: int) -> Array:
+        """Under half the contrast, so that hairlines hold each letter together."""
+        return self.depth > contrast * 2 // 5
+
 
 @dataclass(frozen=True, slots=True)
 class Marks:

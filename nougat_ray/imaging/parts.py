@@ -16,11 +16,19 @@ _FEWEST_LINES = 5
 
 def split_in_parts(image: Image.Image) -> list[Box]:
     """Return up to four boxes that tile the page, in reading order; one if no cut is safe."""
+    page = _find_print(image)
+    return _cut_columns(page) or _cut_across(page) or [(0, 0, *image.size)]
+
+
+def split_in_columns(image: Image.Image) -> list[Box]:
+    return _cut_columns(_find_print(image)) or [(0, 0, *image.size)]
+
+
+def _find_print(image: Image.Image) -> Print:
     sheet = Sheet.of(image)
     is_dark = (sheet.paper < sheet.paper_level() / 2).view(np.uint8)
     is_picture = cv2.resize(is_dark, image.size).view(bool)
-    page = Print.of((sheet.depth > min(sheet.contrast() // 2, 70)) | is_picture)
-    return _cut_columns(page) or _cut_across(page) or [(0, 0, *image.size)]
+    return Print.of((sheet.depth > min(sheet.contrast() // 2, 70)) | is_picture)
 
 
 def _cut_columns(page: Print) -> list[Box]:
@@ -82,7 +90,7 @@ def _cut_across(page: Print) -> list[Box]:
         gap, y = (lower[0] - upper[1]) / page.letter_height, (upper[1] + lower[0]) // 2
         balance = min(share_above[y], 1 - share_above[y])
         # A narrower gap may part a line from its accents, or a fraction from its bar.
-        if gap < 0.25 or balance < 0.1 or min(b - a for a, b in (upper, lower)) < 2 and gap < 1:
+        if gap < 0.25 or balance < 0.1 or (min(b - a for a, b in (upper, lower)) < 2 and gap < 1):
             continue
         is_in_table = page.rules[y, width // 10 : -width // 10].any() or all(
             _is_table_row(page.ink[slice(*line)], page.letter_height) for line in (upper, lower)

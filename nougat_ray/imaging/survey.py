@@ -61,7 +61,7 @@ def survey(image: Image.Image, turn: int | None = None) -> Survey:
     """Survey an RGB page of 1536 to 2048 pixels. `turn` settles one that was unsure of its turn."""
     sheet = Sheet.of(image)
     contrast = sheet.contrast()
-    ink = sheet.depth > contrast // 2
+    ink = sheet.ink(contrast)
     marks = Marks.of(ink)
     direction = find_direction(marks)
     found = Survey(outline=find_outline(sheet, marks))
