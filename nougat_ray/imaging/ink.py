@@ -14,6 +14,8 @@ from PIL import Image
 STROKES_PER_CHARACTER = 1.55
 STRIPS = 24  # To the page's longest side.
 CONTRAST = 48  # Gray levels by which a stroke is darker than the paper on both sides of it.
+FAINTEST = 16
+FAINT = 160  # The depth of the darker strokes, under which they are faded or blurred.
 CORE = 0.7  # Blurred strokes run together, but not where they are this dark.
 BODY = 0.3  # Of a line's most crossings. Rows of ascenders and descenders have fewer.
 SHORTEST_BODY = 3  # Pixels. Rules and specks are thinner.
@@ -27,9 +29,11 @@ SHORTEST_LINE = 5  # Strips.
 class Ink:
     characters: int = 0
     in_lines: int = 0  # Those in long lines, which are not a figure's labels or a page number.
+    is_faint: bool = False  # Strokes may have been missed, so the counts may be low.
 
     def __add__(self, other: "Ink") -> "Ink":
-        return Ink(self.characters + other.characters, self.in_lines + other.in_lines)
+        characters, in_lines = self.characters + other.characters, self.in_lines + other.in_lines
+        return Ink(characters, in_lines, self.is_faint or other.is_faint)
 
 
 def measure_ink(image: Image.Image) -> Ink:
@@ -39,7 +43,12 @@ def measure_ink(image: Image.Image) -> Ink:
     if light - ground > 2 * (ground - dark) + CONTRAST:
         gray = ~gray  # Light text on a dark ground.
     tallest = int(max(gray.shape) * TALLEST_LINE) + 1
-    crossings = _crossings(gray, width=max(gray.shape) // STRIPS + 1)
+    width = max(gray.shape) // STRIPS + 1
+    # The depth below the paper nearby, so that stains and shadows do not count.
+    depth = cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, np.ones((1, width // 4 | 1), np.uint8))
+    sample = depth[::7, ::3]
+    darkness = int(np.percentile(marks, 90)) if len(marks := sample[sample > FAINTEST]) else 255
+    crossings = _crossings(depth, width, contrast=min(max(darkness // 3, FAINTEST), CONTRAST))
     # A table's upright rules add the same to every row, and a picture leaves no row clear.
     floor = _morph(cv2.MORPH_OPEN, crossings, rows=tallest)
     is_picture = _morph(cv2.MORPH_DILATE, floor, rows=tallest) > MOST_RULES
@@ -61,22 +70,21 @@ def measure_ink(image: Image.Image) -> Ink:
     in_line.flat[middles[stops - starts < tallest * DISPLAY_TYPE]] = 1
     in_line = _morph(cv2.MORPH_DILATE, in_line, rows=tallest // 8)
     is_in_line = _morph(cv2.MORPH_OPEN, in_line, strips=SHORTEST_LINE).flat[middles] > 0
-    return Ink(round(characters.sum()), round(characters[is_in_line].sum()))
+    return Ink(round(characters.sum()), round(characters[is_in_line].sum()), darkness < FAINT)
 
 
 def _line_maximum(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
     return np.maximum.reduceat(values, starts).repeat(np.diff(starts, append=len(values)))
 
 
-def _crossings(gray: np.ndarray, width: int) -> np.ndarray:
+def _crossings(depth: np.ndarray, width: int, contrast: int) -> np.ndarray:
     """How many strokes each row of each strip crosses: uint8 [strips, rows]."""
-    # The depth below the paper nearby, so that stains and shadows do not count.
-    depth = cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, np.ones((1, width // 4 | 1), np.uint8))
     core = cv2.convertScaleAbs(cv2.dilate(depth, np.ones((1, 3), np.uint8)), alpha=CORE)
-    is_stroke = (depth >= core) & (depth > CONTRAST)
-    begins = np.zeros((len(gray), -(-gray.shape[1] // width) * width), np.uint8)
-    np.greater(is_stroke[:, 1:], is_stroke[:, :-1], out=begins[:, 1 : gray.shape[1]].view(bool))
-    return np.einsum("rsw->rs", begins.reshape(len(gray), -1, width)).T.copy()
+    is_stroke = (depth >= core) & (depth > contrast)
+    rows, columns = depth.shape
+    begins = np.zeros((rows, -(-columns // width) * width), np.uint8)
+    np.greater(is_stroke[:, 1:], is_stroke[:, :-1], out=begins[:, 1:columns].view(bool))
+    return np.einsum("rsw->rs", begins.reshape(rows, -1, width)).T.copy()
 
 
 def _morph(operation: int, profile: np.ndarray, rows: int = 1, strips: int = 1) -> np.ndarray:

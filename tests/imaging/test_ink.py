@@ -32,6 +32,10 @@ def shaded(image):
     return Image.fromarray((image * np.linspace(0.5, 0.9, image.width)[:, None]).astype(np.uint8))
 
 
+def faded(image):
+    return image.point(lambda level: 190 + level // 5)
+
+
 def with_photograph(image):
     grain = np.random.default_rng(0).integers(0, 256, (200, 300), np.uint8)
     image.paste(Image.fromarray(grain).resize((900, 600)), (150, 900))
@@ -52,6 +56,7 @@ def with_rules(image):
         with_photograph,
         with_rules,
         ImageOps.invert,
+        faded,
         lambda image: image.rotate(1, Image.Resampling.BICUBIC, fillcolor="white"),
         lambda image: image.filter(ImageFilter.GaussianBlur(0.7)),
         lambda image: ImageOps.expand(image, 40, "black"),
@@ -60,6 +65,13 @@ def with_rules(image):
 def test_only_text_counts(change):
     image, characters = page()
     assert measure_ink(change(image)).characters == pytest.approx(characters, rel=0.12)
+
+
+def test_says_when_strokes_may_have_been_missed():
+    image, _ = page()
+    assert not measure_ink(image).is_faint
+    assert measure_ink(faded(image)).is_faint
+    assert measure_ink(image.reduce(3).resize(image.size)).is_faint
 
 
 def test_scattered_labels_are_not_lines():
@@ -78,4 +90,4 @@ def test_a_plain_page_of_any_shape_has_none(size, colour):
 
 
 def test_the_halves_of_a_spread_add_up():
-    assert pickle.loads(pickle.dumps(Ink(5, 3) + Ink(2, 1))) == Ink(7, 4)
+    assert pickle.loads(pickle.dumps(Ink(5, 3) + Ink(2, 1, True))) == Ink(7, 4, True)

@@ -8,6 +8,8 @@ from nougat_ray.readers.checks.words import Transcript, size
 
 LEAST, MOST = 0.88, 1.12  # Of the ink in long lines, and of all the ink.
 LEAST_OF_ALL, STRAY_MARKS = 0.4, 100  # Short lines, large type and handwriting count for less.
+LEAST_WITH_FIGURE = 0.75  # Its legends may be long lines too.
+MOST_IF_FAINT = 1.5
 SLACK = 25  # Characters: a running head.
 # The ink of a letter, in Latin letters. Hangul is counted in the parts of its syllables.
 WEIGHTS = {"LATIN": 1, "CYRILLIC": 1.2, "GREEK": 1.1, "CJK": 1.5}
@@ -22,12 +24,16 @@ class Amount:
     characters: float  # As `measure_ink` would count them.
     leeway: float
 
-    def falls_short_of(self, ink: Ink, has_figure: bool, share: float = LEAST) -> bool:
-        scattered = 0 if has_figure else LEAST_OF_ALL * (ink.characters - STRAY_MARKS)
+    def falls_short_of(self, ink: Ink, share: float, counts_short_lines: bool = True) -> bool:
+        scattered = LEAST_OF_ALL * (ink.characters - STRAY_MARKS) if counts_short_lines else 0
         return self.characters * self.leeway < max(share * ink.in_lines - SLACK, scattered)
 
+    def drops_text(self, ink: Ink, has_figure: bool) -> bool:
+        return self.falls_short_of(ink, LEAST_WITH_FIGURE if has_figure else LEAST, not has_figure)
+
     def exceeds(self, ink: Ink) -> bool:
-        return self.characters / self.leeway - SLACK > MOST * ink.characters
+        most = MOST_IF_FAINT if ink.is_faint else MOST
+        return self.characters / self.leeway - SLACK > most * ink.characters
 
 
 def weigh(text: Transcript) -> Amount:

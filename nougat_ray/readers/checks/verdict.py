@@ -68,8 +68,7 @@ def judge(markdown: str, evidence: Evidence) -> Verdict:
         return Verdict(("empty",), 0.0, bool(known))
     ink, length = evidence.ink, size(reading.words)
     is_whole = bool(known) and not (
-        ink
-        and weigh(Transcript(known)).falls_short_of(ink, has_figure=False, share=PARTIAL_WITNESS)
+        ink and weigh(Transcript(known)).falls_short_of(ink, PARTIAL_WITNESS)
     )
     found = _Findings({}, length / (length + ORDINARY_PAGE), length <= ORDINARY_PAGE)
     if known:
@@ -94,7 +93,7 @@ def _against_witness(
     def exceeds(characters: int, share: float) -> bool:
         return characters > min(max(share * expected, FEWEST_CHARACTERS), tolerance.most)
 
-    has_room = not exceeds(size(reading.words) - expected, tolerance.invented)
+    has_room = not exceeds(found.surplus, tolerance.invented)
     is_invented = (
         exceeds(found.invented, tolerance.invented)
         or (is_exact and found.adds_sentence)
@@ -115,7 +114,7 @@ def _against_witness(
 
 def _against_ink(reading: Transcript, ink: Ink, faults: dict[str, bool]) -> _Findings:
     amount = weigh(reading)
-    is_short = faults.get("dropped_text") or amount.falls_short_of(ink, reading.has_figure)
+    is_short = faults.get("dropped_text") or amount.drops_text(ink, reading.has_figure)
     faults = faults | {"dropped_text": is_short, "invented_text": amount.exceeds(ink)}
     score = min(amount.characters, ink.characters) / max(amount.characters, ink.characters)
     return _Findings(faults, score, not amount.exceeds(ink))

@@ -20,6 +20,7 @@ class Comparison:
     shared: int
     dropped: int
     invented: int
+    surplus: int  # By how much the reading is the longer, math included.
     altered_numbers: int
     drops_sentence: bool  # From within a paragraph that it has.
     adds_sentence: bool
@@ -30,7 +31,8 @@ def compare(reading: Transcript, witness: str) -> Comparison:
     words = [word for paragraph in paragraphs for word in paragraph]
     alignment = align(reading.words, words)
     extra = [(reading.words[i], reading.settings[i]) for i in alignment.extra]
-    invented = size([word for word, setting in extra if setting != "math"])
+    invented = size([word for word, setting in extra if setting in ("prose", "listing")])
+    citations = size([word for word, setting in extra if setting == "citation"])
     extra_math = size([word for word, setting in extra if setting == "math"])
 
     missing, start = set(alignment.missing), 0
@@ -52,6 +54,7 @@ def compare(reading: Transcript, witness: str) -> Comparison:
         shared=size(words) - size([words[j] for j in missing]),
         dropped=size(lost) - min(symbols, extra_math + reading.math_symbols),
         invented=invented,
+        surplus=size(reading.words) - size(words) - citations,
         altered_numbers=_count_altered_numbers(reading.words, words, alignment),
         drops_sentence=_has_passage(words, holes, missing),
         adds_sentence=_has_passage(
@@ -84,9 +87,14 @@ def _count_altered_numbers(reading: list[str], witness: list[str], alignment: Al
     count = 0
     for run, gap in alignment.misread:
         new, old = reading[run.start : run.stop], witness[gap.start : gap.stop]
-        if len(new) == len(old) and "".join(new) != "".join(old):
-            count += sum(
-                a[0].isdigit() and b[0].isdigit() and ours[a] > theirs[a] and theirs[b] > ours[b]
-                for a, b in zip(new, old, strict=True)
-            )
+        if len(new) != len(old):
+            continue
+        for a, b in zip(new, old, strict=True):
+            if a[0].isdigit() and b[0].isdigit() and ours[a] > theirs[a] and theirs[b] > ours[b]:
+                count += not (_is_split(a, old) or _is_split(b, new))
     return count
+
+
+def _is_split(number: str, words: list[str]) -> bool:
+    """A superscript, say, is part of a number on one side and stands alone on the other."""
+    return number in "".join(words) and not any(number in word for word in words)

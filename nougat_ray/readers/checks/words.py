@@ -8,7 +8,7 @@ from typing import Literal
 
 import regex
 
-Setting = Literal["prose", "listing", "math"]  # A listing is a table or code.
+Setting = Literal["prose", "listing", "math", "citation"]  # A listing is a table or code.
 
 LONGEST_ENTRY = 60  # Words. A longer cell or line of code is prose.
 
@@ -26,6 +26,8 @@ _CAPTION = re.compile(
     r"[^\W\d]{0,9}\.? ?[A-Z]{0,4}[.-]?[\dIVX]",
     re.IGNORECASE | re.MULTILINE,
 )
+# Nougat starts each entry of a bibliography with the label that cites it.
+_CITATION = re.compile(r"- [^()$]{2,60}\(\d{4}[a-z]?\)")
 _MATH = re.compile(r"\\.|\$\$?((?:\\.|[^\\$])++)\$\$?")
 _CELL_BORDER = re.compile(r"(?<!\\)\||</?(?:table|t[rdh]|br)\b[^<>]*+>")
 _INLINE_TAG = re.compile(r"</?(?:[bi]|su[bp]|em|strong)>")
@@ -105,6 +107,9 @@ def transcribe(markdown: str) -> Transcript:
         for line in filter(None, outside.split("\n")):
             setting: Setting = "listing" if line.startswith(("|", "<t", "</t")) else "prose"
             position = 0
+            if citation := _CITATION.match(line):
+                add(citation[0], "citation")
+                position = citation.end()
             for math in _MATH.finditer(line):
                 if math[1]:
                     add_cells(line[position : math.start()], setting)

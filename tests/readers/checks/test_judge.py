@@ -102,6 +102,14 @@ NUMBERED = page(*(f"{100 + n}\n\n{prose(n, 10)}" for n in range(20)))
         pytest.param(PAGE, PAGE.replace(" t", "t").replace("ne", "n- e"), id="spacing"),
         pytest.param(r"A \$5 fee &lt;here> or \$6", "A $5 fee <here> or $6", id="escapes"),
         pytest.param(CHINESE, " ".join(CHINESE), id="unspaced script"),
+        pytest.param(
+            "on the L$^{1}$$^{2}$ vocabulary of it", "on the L 12 vo abulary of it", id="split"
+        ),
+        pytest.param(
+            "\n".join(f"- Mariner et al. ({1990 + n}) {prose(n, 12)}" for n in range(9)),
+            page(*(prose(n, 12) for n in range(9))),
+            id="citation labels",
+        ),
         pytest.param("area $10^{3}$ in 1990", "area 103 in 1990", id="superscript"),
     ],
 )
@@ -154,6 +162,12 @@ def test_short_lines_count_unless_they_may_be_a_figures():
     stamp, evidence = "Digitized by the Harbour Library", Evidence(ink=Ink(900, in_lines=0))
     assert judge(stamp, evidence).flags == ("dropped_text",)
     assert judge("Figure 3. The harbour", evidence).flags == ()
+
+
+def test_faint_ink_may_hold_more_than_was_counted():
+    counted = round(0.75 * ink_of(PAGE).characters)
+    assert judge(PAGE, Evidence(ink=Ink(counted, counted))).flags == ("invented_text",)
+    assert judge(PAGE, Evidence(ink=Ink(counted, counted, is_faint=True))).flags == ()
 
 
 def test_ink_is_weighed_by_script():
