@@ -27,7 +27,7 @@ def is_empty(sheet: Sheet) -> bool:
     if _is_mirrored(ink):
         faintest = 1.4 * contrast
     # Paper blurs what shows through it. So may the scanner, so a few darker words pass unsharp.
-    if len(marks.letters()) < 200 and _has_writing(depth, marks, max(faintest, 50), 135):
+    if ink.mean() < 0.004 and _has_writing(depth, marks, max(faintest, 50), 135):
         return False
     faint = Marks.of(depth > max(floor, 0.6 * faintest))
     return not _has_writing(depth, faint, faintest, 135, noise=2 * grain)
@@ -35,7 +35,10 @@ def is_empty(sheet: Sheet) -> bool:
 
 def _is_mirrored(ink: Array) -> bool:
     direction = find_direction(Marks.of(np.ascontiguousarray(ink[:, ::-1])))
-    return direction.turn() is not None and abs(direction.ascenders) > 4
+    up = 1 if direction.ascenders > 0 else -1
+    return (
+        direction.turn() is not None and up * direction.ascenders > 4 and up * direction.stops > 1
+    )
 
 
 def _has_picture(sheet: Sheet) -> bool:

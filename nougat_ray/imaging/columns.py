@@ -38,10 +38,9 @@ class Print:
 
 def prose_columns(ink: Array, letter_height: float, fewest_lines: int) -> list[tuple[int, int]]:
     """The left and right of each column of prose; none if the area is mostly something else."""
-    reach = max(1, round(letter_height))
-    cover = np.convolve(ink.sum(axis=0), np.ones(reach), "same")
-    if not cover.any():
+    if not ink.any():
         return []
+    cover = np.convolve(ink.sum(axis=0), np.ones(max(1, round(letter_height))), "same")
     wide = [
         (left, right)
         for left, right in runs(cover > 0.25 * np.percentile(cover[cover > 0], 60))

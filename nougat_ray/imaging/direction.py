@@ -1,10 +1,11 @@
 """Which way a page's lines run, how far they slant, and which way is up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from PIL import Image
 
-from nougat_ray.imaging.marks import Array, Marks
+from nougat_ray.imaging.marks import Array, Marks, Sheet
 
 _SAMPLE = 1200  # Letters. More cost time and tell nothing new.
 _MAX_SKEW = 20
@@ -45,6 +46,15 @@ class Direction:
         return (0, 90, 270) if self.is_sideways else (0, 180)
 
 
+def look_closer(direction: Direction, sheet: Sheet) -> Direction:
+    """Vote again on the levelled page, since a steep slant blurs the shapes of letters."""
+    level = Image.fromarray(sheet.depth).rotate(
+        direction.skew, Image.Resampling.BICUBIC, expand=True
+    )
+    again = find_direction(Marks.of(replace(sheet, depth=np.asarray(level)).ink(sheet.contrast())))
+    return replace(again, skew=direction.skew) if again.turn() is not None else direction
+
+
 def find_direction(marks: Marks) -> Direction:
     letters = marks.letters()
     sample = letters[:: 1 + len(letters) // _SAMPLE]
@@ -59,7 +69,7 @@ def find_direction(marks: Marks) -> Direction:
         return Direction()
     height = float(np.median(marks.height[first]))
     letters = letters[abs(np.log2(marks.height[letters] / height)) < 1]
-    skew = _find_skew(marks, letters[:: 1 + len(letters) // (2 * _SAMPLE)], height)
+    skew = _find_skew(marks, letters[:: 1 + len(letters) // (3 * _SAMPLE // 2)], height)
     off_centre = (marks.left + marks.width / 2 - marks.x)[first] / marks.width[first]
     return Direction(
         is_sideways,
@@ -135,5 +145,5 @@ def _find_stops(marks: Marks, height: float) -> Array:
 
 
 def _vote(ayes: Array, noes: Array) -> float:
-    yes, no = np.count_nonzero(ayes), np.count_nonzero(noes)
+    yes, no = int(ayes.sum()), int(noes.sum())
     return float((yes - no) / np.sqrt(max(1, yes + no)))

@@ -5,7 +5,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 cv2.setNumThreads(0)  # Pages are spread over processes, so threads would only contend.
@@ -45,9 +45,9 @@ class Sheet:
 
     def contrast(self) -> int:
         """The depth of the page's print at the core of its strokes."""
-        sample = self.depth[::3, ::3]
-        printed = sample[sample > _FAINTEST_PRINT]
-        return int(np.percentile(printed, 90)) if printed.size else _FAINTEST_PRINT
+        counts = cv2.calcHist([self.depth[::3]], [0], None, [256], [0, 256]).ravel()
+        lighter = counts[_FAINTEST_PRINT + 1 :].cumsum()
+        return _FAINTEST_PRINT + 1 + int(np.searchsorted(lighter, 0.9 * lighter[-1]))
 
     def ink(self, contrast: int) -> Array:
         """Under half the contrast, so that hairlines hold each letter together."""
@@ -68,12 +68,17 @@ class Marks:
 
     @classmethod
     def of(cls, ink: Array) -> "Marks":
-        _, labels, stats, centres = cv2.connectedComponentsWithStatsWithAlgorithm(
-            ink.view(np.uint8), 8, cv2.CV_32S, cv2.CCL_BBDT
+        # Margins cost as much to label as print does.
+        x0, y0, across, down = cv2.boundingRect(ink.view(np.uint8))
+        inked = np.s_[y0 : y0 + max(1, down), x0 : x0 + max(1, across)]
+        labels = np.zeros(ink.shape, np.int32)
+        _, labels[inked], stats, centres = cv2.connectedComponentsWithStatsWithAlgorithm(
+            ink.view(np.uint8)[inked], 8, cv2.CV_32S, cv2.CCL_BBDT, labels[inked]
         )
         stats[0] = centres[0] = 0
+        stats[1:, :2] += x0, y0
         left, top, width, height, _ = stats.T
-        x, y = centres.T + 0.5
+        x, y = (centres + np.array([x0, y0]) + 0.5).T
         return cls(labels, left, top, width, height, x, y)
 
     @property
@@ -104,10 +109,10 @@ class Marks:
         """The first mark on each ray from (x, y), or 0 if there is none within its reach."""
         steps = (np.arange(12) * np.maximum(reach / 12, 1)[:, None]).astype(np.int32)
         height, width = self.labels.shape
-        rows = y.astype(np.int32)[:, None] + (dy * steps if dy else 0)
-        columns = x.astype(np.int32)[:, None] + (dx * steps if dx else 0)
+        rows = y.astype(np.intp)[:, None] + (dy * steps if dy else 0)
+        columns = x.astype(np.intp)[:, None] + (dx * steps if dx else 0)
         met = self.labels[rows.clip(0, height - 1), columns.clip(0, width - 1)]
-        met[steps > reach[:, None]] = 0
+        met *= steps <= reach[:, None]
         return met[np.arange(len(met)), (met > 0).argmax(axis=1)]
 
     def pairs(self, letters: Array) -> tuple[Array, Array]:
@@ -129,7 +134,7 @@ def shrink(pixels: Array, factor: int) -> Array:
     return cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
 
 
-def runs(flags: Array) -> list[tuple[int, int]]:
+def runs(flags: ArrayLike) -> list[tuple[int, int]]:
     """The start and end of each run of true values."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
@@ -142,4 +147,4 @@ def _is_light_on_dark(gray: Array) -> bool:
     # A small sheet on a black scanner bed is mostly dark too, but its fine detail is not light.
     detail = sample.astype(np.int16) - cv2.medianBlur(sample, 15)
     is_sheet = cv2.erode((sample > 160).view(np.uint8), np.ones((9, 9), np.uint8)).mean() > 0.1
-    return not is_sheet and np.count_nonzero(detail > 24) > 2 * np.count_nonzero(detail < -24)
+    return not is_sheet and bool(np.sum(detail > 24) > 2 * np.sum(detail < -24))

@@ -38,6 +38,7 @@ def _cut_columns(page: Print) -> list[Box]:
     if not gutters:
         return []
     x, top, bottom = gutters[0]
+    top = _below_title(page.ink, x, top) if top else 0
     above: list[Box] = [(0, 0, width, top)] if top else []
     below: list[Box] = [(0, bottom, width, height)] if bottom < height else []
     cuts = [x]
@@ -50,11 +51,18 @@ def _cut_columns(page: Print) -> list[Box]:
     return [*above, *((a, top, b, bottom) for a, b in pairwise(edges)), *below]
 
 
+def _below_title(ink: Array, x: int, top: int) -> int:
+    """A title's short last line leaves the gutter open too, so cut at the widest gap near it."""
+    right_start = top + int(ink[top:, x:].max(axis=1).argmax())
+    gaps = [(a, b) for a, b in runs(~ink[:right_start].max(axis=1)) if b >= top][:3]
+    return sum(max(gaps, key=lambda gap: gap[1] - gap[0], default=(top, top))) // 2
+
+
 def _find_gutters(page: Print) -> list[tuple[int, int, int]]:
     """The x, top and bottom of white strips with prose on both sides, the tallest first."""
     ink, letter = page.ink, page.letter_height
     height, width = ink.shape
-    is_inked = ink.any(axis=1)
+    is_inked = ink.max(axis=1)
     rows = np.flatnonzero(is_inked)
     if not len(rows):
         return []
@@ -62,14 +70,19 @@ def _find_gutters(page: Print) -> list[tuple[int, int, int]]:
     levels = np.array([0, *breaks, height])
     # One row for each strip between white rows: where a gutter could pass through it.
     blocked = np.logical_or.reduceat(ink, levels[:-1]).view(np.uint8)
-    is_open = cv2.dilate(blocked, np.ones((1, int(0.45 * letter) * 2 + 1), np.uint8)) == 0
+    is_open = cv2.dilate(blocked, np.ones((1, int(0.55 * letter) * 2 + 1), np.uint8)) == 0
     places: dict[tuple[int, int], Array] = {}
     for x in range(width // 5, width - width // 5):
         for first, last in runs(is_open[:, x]):
             if levels[last] - levels[first] > 2 * _FEWEST_LINES * letter:
                 span = int(levels[first]), int(levels[last])
                 places.setdefault(span, np.zeros(width, bool))[x] = True
-    tallest = sorted(places, key=lambda span: -np.count_nonzero(is_inked[slice(*span)]))[:12]
+
+    def merit(span: tuple[int, int]) -> float:
+        # A strip that runs on through a space in the title is a little taller, and much thinner.
+        return is_inked[slice(*span)].sum() * min(places[span].sum(), letter) ** 0.25
+
+    tallest = sorted(places, key=merit, reverse=True)[:12]
     strips = [((a + b) // 2, *span) for span in tallest for a, b in runs(places[span])]
     return [
         (x, top, bottom)

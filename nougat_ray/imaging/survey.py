@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from nougat_ray.imaging.blank import SURELY_INK, is_empty
 from nougat_ray.imaging.borders import Outline, find_outline
-from nougat_ray.imaging.direction import find_direction
+from nougat_ray.imaging.direction import find_direction, look_closer
 from nougat_ray.imaging.marks import Array, Marks, Sheet, shrink
 from nougat_ray.imaging.spreads import find_seam, may_be_spread
 
@@ -64,6 +64,8 @@ def survey(image: Image.Image, turn: int | None = None) -> Survey:
     ink = sheet.ink(contrast)
     marks = Marks.of(ink)
     direction = find_direction(marks)
+    if direction.is_lined and direction.turn() is None and abs(direction.skew) > 2:
+        direction = look_closer(direction, sheet)
     found = Survey(outline=find_outline(sheet, marks))
     is_plainly_text = contrast > SURELY_INK * 3 // 2 and direction.turn() is not None
     if not is_plainly_text and _is_empty_inside(image, sheet, found):

@@ -33,7 +33,7 @@ def table(rows: int, columns: int) -> str:
 
 @cache
 def typeset(*boxes, size=(595, 842), pixels=1700, font=11) -> Image.Image:
-    """Each box is a rectangle in points and its HTML. The result is shared, so do not draw on it."""
+    """Each box is a rectangle in points and its HTML. The result is shared: copy it."""
     page = pymupdf.open().new_page(width=size[0], height=size[1])
     for rectangle, html in boxes:
         page.insert_htmlbox(rectangle, html, css=f"* {{font-family: serif; font-size: {font}px}}")
@@ -54,4 +54,4 @@ def on_paper(image: Image.Image, strength: float = 1.0, grain: float = 3.0) -> I
 
 
 def count_ink(image: Image.Image) -> float:
-    return float((255 - np.asarray(image.convert("L"), np.float32)).sum() / 255)
+    return float((np.asarray(image.convert("L")) < 150).sum())

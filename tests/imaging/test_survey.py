@@ -67,8 +67,10 @@ def test_a_turned_skewed_bordered_page_is_put_right_with_all_its_ink(seed):
     (fixed,) = found.apply(scan)
     assert (found.turn, found.skew) == (turn, pytest.approx(skew, abs=0.2))
     assert fixed.size == pytest.approx(page.size, rel=0.02)
-    assert count_ink(ImageOps.crop(fixed, 12)) == pytest.approx(count_ink(page), rel=0.03)
-    assert count_ink(fixed) < 1.15 * count_ink(page)
+    # Resampling thickens the strokes, so the page to compare with is resampled too.
+    ink = count_ink(page.rotate(skew, Image.Resampling.BICUBIC, expand=True, fillcolor="white"))
+    assert count_ink(ImageOps.crop(fixed, 12)) == pytest.approx(ink, rel=0.03)
+    assert count_ink(fixed) < 1.1 * ink
 
 
 def test_light_text_on_dark_is_no_border():
