@@ -16,8 +16,8 @@ STRIPS = 24  # To the page's longest side.
 CONTRAST = 48  # Gray levels by which a stroke is darker than the paper on both sides of it.
 FAINTEST = 16
 FAINT = 160  # The depth of the darker strokes, under which they are faded or blurred.
-CORE = 0.7  # Blurred strokes run together, but not where they are this dark.
-BODY = 0.3  # Of a line's most crossings. Rows of ascenders and descenders have fewer.
+CORE = 0.85  # Blurred strokes run together. A dip to this share of their depth parts them.
+BODY = 0.35  # Of a line's most crossings. Rows of ascenders and descenders have fewer.
 SHORTEST_BODY = 3  # Pixels. Rules and specks are thinner.
 TALLEST_LINE = 1 / 20  # Of the longest side. Strokes that go on for longer are a picture or a rule.
 DISPLAY_TYPE = 0.4  # Of the tallest line. A strip holds too little of such type to count it well.
@@ -48,7 +48,7 @@ def measure_ink(image: Image.Image) -> Ink:
     depth = cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, np.ones((1, width // 4 | 1), np.uint8))
     sample = depth[::7, ::3]
     darkness = int(np.percentile(marks, 90)) if len(marks := sample[sample > FAINTEST]) else 255
-    crossings = _crossings(depth, width, contrast=min(max(darkness // 3, FAINTEST), CONTRAST))
+    crossings = _crossings(depth, width, contrast=min(max(darkness // 2, FAINTEST), CONTRAST))
     # A table's upright rules add the same to every row, and a picture leaves no row clear.
     floor = _morph(cv2.MORPH_OPEN, crossings, rows=tallest)
     is_picture = _morph(cv2.MORPH_DILATE, floor, rows=tallest) > MOST_RULES
@@ -79,7 +79,8 @@ def _line_maximum(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
 
 def _crossings(depth: np.ndarray, width: int, contrast: int) -> np.ndarray:
     """How many strokes each row of each strip crosses: uint8 [strips, rows]."""
-    core = cv2.convertScaleAbs(cv2.dilate(depth, np.ones((1, 3), np.uint8)), alpha=CORE)
+    bridged = cv2.morphologyEx(depth, cv2.MORPH_CLOSE, np.ones((1, 5), np.uint8))
+    core = cv2.convertScaleAbs(bridged, alpha=CORE)
     is_stroke = (depth >= core) & (depth > contrast)
     rows, columns = depth.shape
     begins = np.zeros((rows, -(-columns // width) * width), np.uint8)

@@ -25,7 +25,9 @@ class Amount:
     leeway: float
 
     def falls_short_of(self, ink: Ink, share: float, counts_short_lines: bool = True) -> bool:
-        scattered = LEAST_OF_ALL * (ink.characters - STRAY_MARKS) if counts_short_lines else 0
+        # At low contrast, the grain of a photograph passes for short lines.
+        is_counted = counts_short_lines and not ink.is_faint
+        scattered = LEAST_OF_ALL * (ink.characters - STRAY_MARKS) if is_counted else 0
         return self.characters * self.leeway < max(share * ink.in_lines - SLACK, scattered)
 
     def drops_text(self, ink: Ink, has_figure: bool) -> bool:
