@@ -21,7 +21,8 @@ def is_empty(sheet: Sheet) -> bool:
     floor = min(usual + 3 * grain, SURELY_INK / 2)
     ink = depth > max(floor, contrast * 2 // 5)
     marks = Marks.of(ink)
-    if find_direction(marks).turn() is not None:
+    direction = find_direction(marks)
+    if direction.turn() is not None and abs(direction.lean) > 3:  # Faded, but the right way round.
         return False
     faintest = _FAINTEST + 2 * grain
     if _is_mirrored(ink):

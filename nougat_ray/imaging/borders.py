@@ -38,7 +38,9 @@ def find_outline(sheet: Sheet, marks: Marks) -> Outline | None:
 
 
 def _enclose(points: Array) -> Array:
-    return cv2.boxPoints(cv2.minAreaRect(points.astype(np.float32)))
+    """A little inside the points, or the coarse grid would leave a sliver of the border."""
+    centre, (width, height), angle = cv2.minAreaRect(points.astype(np.float32))
+    return cv2.boxPoints((centre, (max(1, width - 2), max(1, height - 2)), angle))
 
 
 def _outside(points: Array, like: Array) -> Array:
@@ -51,7 +53,7 @@ def _is_border(small: Array, outside: Array, level: int) -> bool:
     """A border is dark and plain, unlike a picture that runs off the page."""
     pixels = small[outside]
     dark = pixels[pixels < 0.45 * level]
-    if len(dark) < max(0.005 * small.size, 0.4 * len(pixels)):
+    if len(dark) < max(0.005 * small.size, 0.3 * len(pixels)):
         return False
     low, high = np.percentile(dark, [25, 75])
     return bool(high - low < 32)
@@ -72,7 +74,7 @@ def _print_corners(marks: Marks) -> Array:
         middle = second[goes_on]
         in_rows += [first[goes_on], middle, second[np.isin(first, middle)]]
     found = np.concatenate(in_rows)
-    room = np.minimum(marks.width, marks.height)[found]
+    room = np.minimum(marks.width, marks.height)[found] + 2 * SHRINK
     xs = marks.left[found] - room, marks.right[found] + room
     ys = marks.top[found] - room, marks.bottom[found] + room
     corners = np.concatenate([np.column_stack([x, y]) for x in xs for y in ys])

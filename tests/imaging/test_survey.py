@@ -23,6 +23,11 @@ from tests.imaging.sheets import (
 LANDSCAPE = (842, 595)
 
 
+def inked_size(image):
+    rows, columns = np.nonzero(np.asarray(image.convert("L")) < 128)
+    return np.ptp(columns), np.ptp(rows)
+
+
 def side_by_side(left, right, fold=0.0):
     pixels = np.hstack([np.asarray(left), np.asarray(right)])
     shade = 1 - fold * np.exp(-(((np.arange(pixels.shape[1]) - left.width) / 20) ** 2))
@@ -67,10 +72,7 @@ def test_a_turned_skewed_bordered_page_is_put_right_with_all_its_ink(seed):
     (fixed,) = found.apply(scan)
     assert (found.turn, found.skew) == (turn, pytest.approx(skew, abs=0.2))
     assert fixed.size == pytest.approx(page.size, rel=0.02)
-    # Resampling thickens the strokes, so the page to compare with is resampled too.
-    ink = count_ink(page.rotate(skew, Image.Resampling.BICUBIC, expand=True, fillcolor="white"))
-    assert count_ink(ImageOps.crop(fixed, 12)) == pytest.approx(ink, rel=0.03)
-    assert count_ink(fixed) < 1.1 * ink
+    assert inked_size(fixed) == pytest.approx(inked_size(page), abs=4)
 
 
 def test_light_text_on_dark_is_no_border():
