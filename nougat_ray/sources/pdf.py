@@ -1,22 +1,23 @@
-"""Open a PDF and turn its pages into what the readers need. MuPDF may crash: see loader.py."""
+"""A PDF as a book. MuPDF may crash or hang, so this runs in the sandbox."""
 
 import mmap
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import pymupdf
 from PIL import Image
 
 from nougat_ray.errors import UnreadableError
-from nougat_ray.imaging.packing import pack, pack_image
-from nougat_ray.imaging.prepare import NougatRecipe, Recipe
-from nougat_ray.records import Document, Page
+from nougat_ray.sources.pdf_content import is_scan, visible_body_text
 from nougat_ray.sources.text_layer import extract_text
 
-BLANK_CONTRAST = 8  # Gray levels between the darkest and lightest pixel.
+UNIFORM_CONTRAST = 8  # Gray levels between the darkest and lightest pixel.
 
+_MUPDF_ERRORS = (pymupdf.mupdf.FzErrorBase, RuntimeError, ValueError, IndexError)
 # MuPDF draws what it can and only warns. These warnings mean that content is missing.
 _LOSS = re.compile(
     r".*(zlib error|read error|premature end of (data|file)|page may not be correct|non-page object"
@@ -25,29 +26,67 @@ _LOSS = re.compile(
 )
 
 
-def count_pages(path: Path, passwords: Sequence[str]) -> Iterator[int]:
-    with _open(path, passwords) as pdf:
-        yield pdf.page_count
+class PdfBook:
+    def __init__(self, path: Path, passwords: Sequence[str] = ()) -> None:
+        self.path, self.passwords = path, passwords
+        self.notes: tuple[str, ...] = ()
+        self._pdf: pymupdf.Document | None = _open(path, passwords)
+        self.page_count: int = self._pdf.page_count
+
+    def leaf(self, number: int) -> "PdfLeaf":
+        if self._pdf is None:
+            self._pdf = _open(self.path, self.passwords)
+        return PdfLeaf(self._pdf, number)
+
+    def close(self) -> None:
+        """The file closes with its last leaf, and opens again if another is asked for."""
+        self._pdf = None
 
 
-def load_pages(
-    path: Path,
-    passwords: Sequence[str],
-    document: Document,
-    numbers: Sequence[int],
-    recipes: Sequence[Recipe],
-) -> Iterator[Page]:
-    with _open(path, passwords) as pdf:
-        for number in numbers:
-            pymupdf.TOOLS.reset_mupdf_warnings()
-            try:
-                page = _load_page(pdf[number - 1], Page(document, number), recipes)
-            except (pymupdf.mupdf.FzErrorBase, RuntimeError, ValueError, IndexError) as error:
-                page = Page(document, number, error=f"cannot be rendered: {error}")
-            if loss := _LOSS.search(pymupdf.TOOLS.mupdf_warnings()):
-                cause = f"the page is corrupt: {loss[0]}" if page.is_blank else page.error
-                page = replace(page, flags=("damaged",), error=cause)
-            yield page
+class PdfLeaf:
+    def __init__(self, pdf: pymupdf.Document, number: int) -> None:
+        self.flags: tuple[str, ...] = ()
+        self._pdf, self._loss = pdf, ""  # A page holds its document only weakly.
+        with self._watching():
+            self._page = pdf[number - 1]
+            self.label: str | None = self._page.get_label() or None
+            self.text_layer = extract_text(self._page)
+            self.is_scan = is_scan(self._page)
+            self.longest_side: float = max(self._page.rect.width, self._page.rect.height)
+
+    def render(self, pixels: int) -> Image.Image:
+        with self._watching():
+            scale = pixels / self.longest_side
+            matrix = pymupdf.Matrix(scale, scale).prerotate(self._degrees_to_upright)
+            pixmap = self._drawing.get_pixmap(matrix, pymupdf.csRGB, alpha=False)
+            image = Image.frombytes("RGB", (pixmap.width, pixmap.height), pixmap.samples_mv)
+        if self._loss and not self.text_layer and _is_uniform(image):
+            raise UnreadableError(f"the page is corrupt: {self._loss}")  # It is not blank.
+        return image
+
+    @cached_property
+    def _drawing(self) -> pymupdf.DisplayList:
+        return self._page.get_displaylist()
+
+    @cached_property
+    def _degrees_to_upright(self) -> int:
+        if self.is_scan or not self.text_layer:
+            return 0
+        letters: Counter[int] = Counter()
+        for text in visible_body_text(self._page):
+            letters[round((text.degrees + self._page.rotation) / 90) % 4] += text.letters
+        mostly = (turns for turns, count in letters.items() if count > 0.6 * letters.total())
+        return -90 * next(mostly, 0)
+
+    @contextmanager
+    def _watching(self) -> Iterator[None]:
+        pymupdf.TOOLS.mupdf_warnings(reset=True)
+        try:
+            yield
+        except _MUPDF_ERRORS as error:
+            raise UnreadableError(f"cannot be rendered: {error}") from error
+        if loss := _LOSS.search(pymupdf.TOOLS.mupdf_warnings()):
+            self.flags, self._loss = ("damaged",), loss[0]
 
 
 def _open(path: Path, passwords: Sequence[str]) -> pymupdf.Document:
@@ -65,7 +104,7 @@ def _open(path: Path, passwords: Sequence[str]) -> pymupdf.Document:
         raise UnreadableError(f"the PDF is encrypted: {advice}")
     try:
         has_pages = pdf.page_count > 0
-    except (pymupdf.mupdf.FzErrorBase, RuntimeError):
+    except _MUPDF_ERRORS:
         has_pages = False
     if pdf.is_repaired and _is_truncated(path):
         raise UnreadableError("the PDF is corrupt: it is truncated")
@@ -80,27 +119,6 @@ def _is_truncated(path: Path) -> bool:
         return data.rfind(b" obj") > max(data.rfind(b"startxref"), data.rfind(b"%%EOF"))
 
 
-def _load_page(source: pymupdf.Page, page: Page, recipes: Sequence[Recipe]) -> Page:
-    page = replace(page, label=source.get_label() or None, text_layer=extract_text(source))
-    if page.text_layer and not recipes:
-        return page
-    drawing = source.get_displaylist()
-    longest_side = max(drawing.rect.width, drawing.rect.height)
-    first, *later = (recipe.render_scale(longest_side) for recipe in recipes or [NougatRecipe()])
-    image = _render(drawing, first)
-    return replace(
-        page,
-        is_blank=not page.text_layer and _is_uniform(image),
-        prepared=pack(recipes[0].prepare(image)) if recipes else b"",
-        image=pack_image(_render(drawing, max(later))) if later else b"",
-    )
-
-
-def _render(drawing: pymupdf.DisplayList, scale: float) -> Image.Image:
-    pixmap = drawing.get_pixmap(pymupdf.Matrix(scale, scale), pymupdf.csRGB, alpha=False)
-    return Image.frombytes("RGB", (pixmap.width, pixmap.height), pixmap.samples_mv)
-
-
 def _is_uniform(image: Image.Image) -> bool:
     levels = [level for level, pixels in enumerate(image.convert("L").histogram()) if pixels]
-    return levels[-1] - levels[0] <= BLANK_CONTRAST
+    return levels[-1] - levels[0] <= UNIFORM_CONTRAST

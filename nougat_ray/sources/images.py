@@ -1,0 +1,141 @@
+"""An image file as a book: one page, or a TIFF's several."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
+from PIL.TiffImagePlugin import TiffImageFile
+
+from nougat_ray.errors import UnreadableError
+from nougat_ray.sources.tiff import IMAGE_ERRORS, page_frames
+
+# Not all that Pillow knows: it would hand PostScript to Ghostscript.
+FORMATS = ("JPEG", "PNG", "TIFF", "JPEG2000", "WEBP", "AVIF", "GIF", "BMP", "PPM")
+MOST_PIXELS = 600_000_000  # A0 at 600 dpi.
+LEAST_DECODED = 2048  # Pixels on the longest side: enough that one decode serves every model.
+
+_Tag = ExifTags.Base
+_SIDEWAYS = (5, 6, 7, 8)
+
+
+class ImageBook:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.notes: tuple[str, ...] = ()
+        self._tiff: TiffImageFile | None = None  # Kept open, as it remembers where its frames are.
+        Image.MAX_IMAGE_PIXELS = MOST_PIXELS // 2  # Pillow refuses at twice its limit.
+        with self.open_frame(0) as image:
+            self.frames = page_frames(image) if isinstance(image, TiffImageFile) else [0]
+        self.page_count = len(self.frames)
+
+    def leaf(self, number: int) -> "ImageLeaf":
+        return ImageLeaf(self, self.frames[number - 1])
+
+    def close(self) -> None:
+        if self._tiff:
+            self._tiff.close()
+            self._tiff = None
+
+    @contextmanager
+    def open_frame(self, frame: int) -> Iterator[Image.Image]:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                image = self._tiff or Image.open(self.path, formats=FORMATS)
+                if isinstance(image, TiffImageFile):
+                    self._tiff = image
+                    image.seek(frame)
+                    yield image
+                else:
+                    with image:
+                        yield image
+        except IMAGE_ERRORS as error:
+            self.close()
+            raise UnreadableError(self._cause(error)) from error
+
+    def _cause(self, error: Exception) -> str:
+        if isinstance(error, Image.DecompressionBombError):
+            return f"the image has more than {MOST_PIXELS:,} pixels"
+        if not self.path.stat().st_size:
+            return "the file is empty"
+        if isinstance(error, UnidentifiedImageError):
+            return "the image is corrupt or of an unsupported format"
+        return f"the image is corrupt: {error}"
+
+
+class ImageLeaf:
+    label: str | None = None
+    text_layer = ""
+    is_scan = True
+    flags: tuple[str, ...] = ()
+
+    def __init__(self, book: ImageBook, frame: int) -> None:
+        self._book, self._frame = book, frame
+        self._decoded: Image.Image | None = None
+        with book.open_frame(frame) as image:
+            self._full_pixels = max(image.size)
+            x_dpi, y_dpi = _resolution(image)
+            self._size = image.width * 72 / x_dpi, image.height * 72 / y_dpi
+        # Cameras and editors write 72 or 96 dpi whatever the page.
+        most = 3600 if min(x_dpi, y_dpi) > 96.5 else 1300
+        is_plausible = 200 <= max(self._size) <= most
+        self.longest_side = max(self._size) if is_plausible else self._full_pixels / 2
+
+    def render(self, pixels: int) -> Image.Image:
+        if self._decoded is None or max(self._decoded.size) < min(pixels, self._full_pixels - 1):
+            self._decoded = self._decode(max(pixels, LEAST_DECODED))
+        width, height = (max(1, round(side * pixels / max(self._size))) for side in self._size)
+        size = (height, width) if self._is_sideways else (width, height)
+        return self._decoded.resize(size, Image.Resampling.BICUBIC, reducing_gap=2).convert("RGB")
+
+    def _decode(self, pixels: int) -> Image.Image:
+        halvings = max(0, (self._full_pixels // pixels).bit_length() - 1)
+        with self._book.open_frame(self._frame) as image:
+            image.draft(None, (max(1, image.width >> halvings), max(1, image.height >> halvings)))
+            if isinstance(image, Jpeg2KImageFile):
+                image.reduce = halvings
+                try:
+                    image.load()
+                except OSError:
+                    if not halvings:
+                        raise
+                    return self._decode(self._full_pixels)  # It may hold no such resolution.
+                image.reduce = 0  # The attribute hides the method that `resize` calls.
+            image.load()  # This turns a TIFF upright, whose size was upright from the start.
+            self._is_sideways = image.getexif().get(_Tag.Orientation) in _SIDEWAYS
+            is_negative = isinstance(image, TiffImageFile) and (
+                image.tag_v2.get(_Tag.PhotometricInterpretation) == 0
+            )
+            return _eight_bits(ImageOps.exif_transpose(image), is_negative)
+
+
+def _resolution(image: Image.Image) -> tuple[float, float]:
+    """Along the sides of `image.size`. Where it is unknown, 1, which gives no plausible page."""
+    x, y = image.info.get("dpi", (0, 0))
+    if isinstance(image, TiffImageFile):  # Its `info` keeps what earlier frames said.
+        tags = image.tag_v2
+        scale = 2.54 if tags.get(_Tag.ResolutionUnit) == 3 else 1
+        x, y = (scale * float(tags.get(tag, 0)) for tag in (_Tag.XResolution, _Tag.YResolution))
+        x, y = (y, x) if tags.get(_Tag.Orientation) in _SIDEWAYS else (x, y)
+    return (float(x), float(y)) if 0 < x / 5 < y < x * 5 else (1, 1)
+
+
+def _eight_bits(image: Image.Image, is_negative: bool) -> Image.Image:
+    """Gray or RGB, on white paper."""
+    if image.mode.startswith(("I", "F")):
+        levels = np.nan_to_num(np.asarray(image, np.float32))
+        # Scanners put 12 bits, and some programs 8, into the low end of a wider sample.
+        peaks = [1] * (image.mode == "F") + [255, 4095, 65535]
+        brightest = float(levels.max())
+        peak = next((peak for peak in peaks if brightest <= peak), brightest)
+        gray = Image.fromarray((levels * (255 / peak) + 0.5).clip(0, 255).astype(np.uint8))
+        return ImageOps.invert(gray) if is_negative else gray
+    if image.has_transparency_data:
+        paper, picture = Image.new("RGB", image.size, "white"), image.convert("RGBA")
+        paper.paste(picture, mask=picture)
+        return paper
+    mode = "L" if image.mode in ("1", "L") else "RGB"
+    return image if image.mode == mode else image.convert(mode)

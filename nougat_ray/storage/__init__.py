@@ -1,0 +1,109 @@
+"""Files at a location: a local path or an `s3://` URI."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import BinaryIO
+
+from nougat_ray.errors import RunError, UnreadableError, UsageError
+from nougat_ray.storage import disk, s3
+from nougat_ray.storage.file import File as File
+from nougat_ray.storage.file import cause
+from nougat_ray.storage.file import storable as storable
+from nougat_ray.storage.s3 import CONNECTIONS as CONNECTIONS
+from nougat_ray.storage.s3 import reconnect as reconnect
+
+
+def is_s3(location: str) -> bool:
+    return location.startswith("s3://")
+
+
+def is_uri(text: str) -> bool:
+    """Whether it is a whole location, as `File.uri` is, and not a name within a folder."""
+    return text.startswith(("/", "s3://", "file://"))
+
+
+def normalize(location: str | os.PathLike[str]) -> str:
+    """An absolute path, or an S3 URI with no trailing slash."""
+    text = os.fspath(location)
+    if not text:
+        raise UsageError("An empty string is not a path.")
+    scheme = re.match(r"([A-Za-z][A-Za-z0-9+.-]*)://", text)
+    if not scheme:
+        return os.path.abspath(os.path.expanduser(text))  # noqa: PTH100, PTH111
+    if scheme[1].lower() != "s3":
+        raise UsageError(f"{scheme[0]} is not supported: give a local path or an s3:// URI.")
+    rest = text[scheme.end() :].rstrip("/")
+    if not re.fullmatch(r"[\w.-]+", rest.partition("/")[0], re.ASCII):
+        raise UsageError(f"{text} does not name a bucket.")
+    return f"s3://{rest}"
+
+
+def join(uri: str, name: str) -> str:
+    """The URI that a listing of the folder would give for this name in it."""
+    return _store(uri).join(uri, name)
+
+
+def list_files(uri: str) -> Iterator[File]:
+    """The files below a folder or prefix, or the one file at `uri` under its own name."""
+    return _store(uri).list_files(uri)
+
+
+def look_up(uri: str) -> File:
+    """The one file at `uri`, with an error if there is none."""
+    return _store(uri).look_up(uri)
+
+
+def open_file(uri: str) -> BinaryIO:
+    """For reading a header without fetching the rest."""
+    return _store(uri).open_file(uri)
+
+
+def copy_to(uri: str, target: Path) -> None:
+    """Download an object, or link to a local file."""
+    _store(uri).copy_to(uri, target)
+
+
+@contextmanager
+def local_copy(uri: str) -> Iterator[Path]:
+    """The file itself, or a download that lasts as long as the context."""
+    if not uri.startswith(("s3://", "file://")):
+        open_file(uri).close()
+        yield Path(uri)
+        return
+    with tempfile.TemporaryDirectory(prefix="nougat-ray-") as folder:
+        suffix = re.search(r"\.\w{1,16}$", uri, re.ASCII)
+        copy = Path(folder, "source" + (suffix[0] if suffix else ""))
+        copy_to(uri, copy)
+        yield copy
+
+
+def write_file(uri: str, content: bytes) -> None:
+    try:
+        if is_s3(uri):
+            s3.write_file(uri, content)
+        else:
+            Path(uri).parent.mkdir(parents=True, exist_ok=True)
+            Path(uri).write_bytes(content)
+    except (OSError, UnreadableError) as error:
+        raise RunError(f"Cannot write {uri}: {cause(error)}.") from error
+
+
+def require_folder(location: str) -> None:
+    """Refuse a destination that is a file, or lies below one."""
+    if not is_s3(location):
+        for path in (Path(location), *Path(location).parents):
+            if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises where access is denied)
+                raise UsageError(f"{path} is a file, but a folder is needed.")
+
+
+def delta_options(uri: str) -> dict[str, str] | None:
+    return s3.delta_options(uri) if is_s3(uri) else None
+
+
+def _store(uri: str) -> ModuleType:
+    return s3 if is_s3(uri) else disk
