@@ -123,3 +123,15 @@ def test_local_use_does_not_import_boto3_or_pandas(tmp_path):
         "summarize(output); last_run(output); print({'boto3', 'pandas'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path]) == b"set()\n"
+
+
+def test_a_file_is_looked_up_and_read_in_parts(location):
+    storage.write_file(f"{location}/{AWKWARD}", bytes(200_000) + b"end")
+    [listed] = storage.list_files(location)
+    found = storage.look_up(storage.join(location, AWKWARD))
+    assert (found.uri, found.fingerprint) == (listed.uri, listed.fingerprint)
+    with storage.open_file(found.uri) as file:
+        assert file.read(2) == bytes(2)
+        file.seek(200_000)
+        assert file.read(3) == b"end"
+    assert storage.look_up(f"{location}/vol 1").error

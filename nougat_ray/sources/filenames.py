@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Container
 from typing import Literal
 
 Kind = Literal["pdf", "archive", "image", "text", "foreign", "clutter", "other"]
@@ -83,12 +84,17 @@ def copy_rank(name: str) -> tuple[int, int]:
     return grade, _FORMAT_RANKS.get(suffix_of(name), len(_FORMAT_RANKS))
 
 
-def thumbnails_among(images: list[str]) -> set[str]:
+def thumbnails_among(images: list[str], pdf_keys: Container[PageKey] = ()) -> set[str]:
     marked = {name for name in images if any(map(_THUMBNAIL.fullmatch, _roles(name)))}
     keys = {page_key(name) for name in images if name not in marked}
-    unmatched = {name for name in marked if page_key(name) not in keys}
+    doubtful = {
+        name
+        for name in marked
+        if (key := page_key(name))[1] and key not in keys and key not in pdf_keys
+        if not any(map(_THUMBNAIL.fullmatch, _split_folders(name)[1]))
+    }
     # Where they are most of the book, the word belongs to its title: tom_thumb_001.jpg.
-    return marked - unmatched if len(unmatched) > len(keys) else marked
+    return marked - doubtful if len(doubtful) > len(keys) else marked
 
 
 def is_structure(name: str) -> bool:

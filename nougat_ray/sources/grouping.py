@@ -89,10 +89,10 @@ class _Shelf:
         self.by_key: defaultdict[PageKey, list[File]] = defaultdict(list)
         self.by_folder: defaultdict[str, list[File]] = defaultdict(list)
         images = [file for file in files if kind_of(file.name) == "image" and not file.is_folder]
-        thumbnails = filenames.thumbnails_among([file.name for file in images])
+        self.pdfs = {page_key(file.name): file for file in files if kind_of(file.name) == "pdf"}
+        thumbnails = filenames.thumbnails_among([file.name for file in images], self.pdfs)
         self.images = [file for file in images if file.name not in thumbnails]
         self.extras = [file for file in files if not _is_document(file)]
-        self.pdfs = {page_key(file.name): file for file in files if kind_of(file.name) == "pdf"}
         self.is_governed = any(filenames.is_structure(file.name) for file in self.extras)
         for file in self.extras if self.images else []:
             self.by_key[page_key(file.name)].append(file)

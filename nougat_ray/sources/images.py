@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -27,31 +27,34 @@ class ImageBook:
         self.path = path
         self.notes: tuple[str, ...] = ()
         self._tiff: TiffImageFile | None = None  # Kept open, as it remembers where its frames are.
+        self._files = ExitStack()
         Image.MAX_IMAGE_PIXELS = MOST_PIXELS // 2  # Pillow refuses at twice its limit.
         with self.open_frame(0) as image:
             self.frames = page_frames(image) if isinstance(image, TiffImageFile) else [0]
         self.page_count = len(self.frames)
+        self.close()  # After a seek that failed, Pillow would show the frame before.
 
     def leaf(self, number: int) -> "ImageLeaf":
         return ImageLeaf(self, self.frames[number - 1])
 
     def close(self) -> None:
-        if self._tiff:
-            self._tiff.close()
-            self._tiff = None
+        self._files.close()
+        self._tiff = None
 
     @contextmanager
     def open_frame(self, frame: int) -> Iterator[Image.Image]:
         try:
             with warnings.catch_warnings(action="ignore"):
-                image = self._tiff or Image.open(self.path, formats=FORMATS)
+                # Given a path, Pillow maps an uncompressed TIFF and garbles it if it is turned.
+                image = self._tiff or Image.open(
+                    self._files.enter_context(self.path.open("rb")), formats=FORMATS
+                )
                 if isinstance(image, TiffImageFile):
                     self._tiff = image
                     image.seek(frame)
-                    yield image
-                else:
-                    with image:
-                        yield image
+                yield image
+            if not self._tiff:
+                self.close()
         except IMAGE_ERRORS as error:
             self.close()
             raise UnreadableError(self._cause(error)) from error

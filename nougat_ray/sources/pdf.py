@@ -16,6 +16,7 @@ from nougat_ray.sources.pdf_content import is_scan, visible_body_text
 from nougat_ray.sources.text_layer import extract_text
 
 UNIFORM_CONTRAST = 8  # Gray levels between the darkest and lightest pixel.
+RUNNING_HEAD_LETTERS = 150
 
 _MUPDF_ERRORS = (pymupdf.mupdf.FzErrorBase, RuntimeError, ValueError, IndexError)
 # MuPDF draws what it can and only warns. These warnings mean that content is missing.
@@ -75,6 +76,8 @@ class PdfLeaf:
         letters: Counter[int] = Counter()
         for text in visible_body_text(self._page):
             letters[round((text.degrees + self._page.rotation) / 90) % 4] += text.letters
+        if letters[0] > RUNNING_HEAD_LETTERS:
+            return 0  # A turned figure must not put its caption on its side.
         mostly = (turns for turns, count in letters.items() if count > 0.6 * letters.total())
         return -90 * next(mostly, 0)
 

@@ -147,13 +147,14 @@ class Volume:
     def _add_pdfs(
         self, pdfs: list[Member], collation: Collation, by_sheet: dict[Sheet, list[_Page]]
     ) -> None:
-        """A PDF with as many pages as the book, or as the image of its name, was made from it."""
+        """A PDF is a copy if it is as long as the image of its name or, being alone, the book."""
         counts = {page_key(sheet.name): len(pages) for sheet, pages in by_sheet.items()}
-        whole_counts = {len(self._pages), len(collation.found)} - {1}
+        whole_counts = {len(self._pages), len(collation.found) * bool(collation.used_structures)}
         is_alone = len(pdfs) == 1 and not self._pages
         for pdf in sorted(pdfs, key=lambda pdf: natural_key(pdf.name)):
             pages = self._open(pdf)
-            if len(pages) == counts.get(page_key(pdf.name)) or len(pages) in whole_counts:
+            is_whole_book = len(pdfs) == 1 and len(pages) > 1 and len(pages) in whole_counts
+            if is_whole_book or len(pages) == counts.get(page_key(pdf.name)):
                 self._skipped[pdf.name] = "a PDF of the same pages as the images"
                 continue
             self._used.add(pdf.name)

@@ -20,7 +20,6 @@ _OBJECT_FAULTS = {
     "NoSuchKey": "no such object",
     "403": "access denied",
     "AccessDenied": "access denied",
-    "InvalidRange": "the file ends too early",
     "InvalidObjectState": "the object is archived and must be restored first",
 }
 _CLIENT_LOCK = threading.Lock()  # Threads may share a client, but not make one together.
@@ -110,6 +109,8 @@ class _Ranges(io.RawIOBase):
 
     def __init__(self, uri: str) -> None:
         self.uri, self.position = uri, 0
+        with _s3_errors(uri):
+            self.size: int = _client().head_object(**_address(uri))["ContentLength"]
 
     def readable(self) -> bool:
         return True
@@ -118,10 +119,12 @@ class _Ranges(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self.position = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self.position}[whence]
+        self.position = offset + (0, self.position, self.size)[whence]
         return self.position
 
     def readinto(self, buffer: Any) -> int:
+        if self.position >= self.size:
+            return 0
         span = f"bytes={self.position}-{self.position + len(buffer) - 1}"
         with _s3_errors(self.uri):
             data = _client().get_object(**_address(self.uri), Range=span)["Body"].read()
