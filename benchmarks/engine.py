@@ -156,9 +156,8 @@ def main():
         if device.type == "cuda"
         else f"{torch.get_num_threads()} threads"
     )
-    print(
-        f"{arguments.model} on {name}, torch {torch.__version__}, transformers {transformers.__version__}"
-    )
+    versions = f"torch {torch.__version__}, transformers {transformers.__version__}"
+    print(f"{arguments.model} on {name}, {versions}")
     check_parity(workload)
 
     engine = workload.engine(workload.reference(hardware.fastest_dtype(device)), SLOTS[device.type])

@@ -12,8 +12,10 @@ from nougat_ray.errors import RunError, UsageError
 
 CONVERT_HELP = """\
 settings, as key=value (docs/settings.md has them all):
-  readers=[a,b]          the ladder: nougat-small, nougat-base, granite-docling, text-layer,
-                         or a checkpoint's hub id, folder or S3 URI
+  readers=[a,b]          the ladder: nougat-small, nougat-base, granite-docling, text-layer, ocr,
+                         a checkpoint's hub id, folder or S3 URI, or a vision server's URL
+  languages=[deu,fra]    the data for classic OCR
+  redo=suspect           read again the pages with this status, flag or reader
   passwords=[x,y]        tried on encrypted PDFs
   engine.dtype=float32   precision
   engine.memory=4GiB     the cache budget
@@ -54,7 +56,12 @@ def _parser() -> argparse.ArgumentParser:
         epilog=CONVERT_HELP,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    convert.add_argument("words", nargs="+", metavar="INPUT", help="a PDF, folder or s3:// URI")
+    convert.add_argument(
+        "words",
+        nargs="+",
+        metavar="INPUT",
+        help="a PDF, image, archive, manifest, folder or s3:// URI",
+    )
     convert.add_argument("-o", "--output", required=True, help="a folder or s3:// URI for tables")
     convert.add_argument("--config", metavar="FILE", help="settings in YAML")
     convert.set_defaults(run=_convert)

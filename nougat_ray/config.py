@@ -5,7 +5,7 @@ from typing import Literal
 
 from nougat_ray.errors import UsageError
 
-DEFAULT_LADDER = ("nougat-small", "granite-docling", "text-layer")
+DEFAULT_LADDER = ("nougat-small", "granite-docling", "text-layer", "ocr")
 # With this many pages a step is bound by reading the cache, and more slots gain little.
 SLOTS = {"cpu": 32, "cuda": 256}
 
@@ -17,17 +17,16 @@ class EngineConfig:
     memory: int | None = None  # Bytes of cache in one model actor, shared by the ladder's models.
     slots: int | None = None  # The most pages that one model decodes at once.
     max_tokens: int | None = None
-    drafts: bool = False
+    drafts: bool = True
 
     def __post_init__(self) -> None:
         _require_positive(self, "engine", "memory", "slots", "max_tokens")
-        if self.drafts:
-            raise UsageError("engine.drafts: this version does not decode speculatively.")
 
 
 @dataclass
 class ChecksConfig:
     enabled: bool = True
+    ocr_witness: bool | None = None  # For pages with no usable text layer. None: on the CPU.
 
 
 @dataclass
@@ -45,6 +44,8 @@ class PipelineConfig:
 class Config:
     readers: list[str] | None = None  # None is the default ladder, whose models may be refused.
     passwords: list[str] = field(default_factory=list, repr=False)
+    languages: list[str] | None = None  # For classic OCR. None is English, if it is installed.
+    redo: list[str] = field(default_factory=list)
     engine: EngineConfig = field(default_factory=EngineConfig)
     checks: ChecksConfig = field(default_factory=ChecksConfig)
     pipeline: PipelineConfig = field(default_factory=PipelineConfig)

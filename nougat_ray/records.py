@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     import numpy as np
 
+    from nougat_ray.imaging.ink import Ink
+
 PageStatus = Literal["ok", "rescued", "blank", "suspect", "failed"]
 
 
@@ -18,7 +20,7 @@ class Source:
     name: str
     fingerprint: str  # Empty when the source could not be reached, so the next run looks again.
     error: str | None = None
-    members: tuple[str, ...] = ()  # The files of a book that is a folder or prefix, by name in it.
+    members: tuple[str, ...] = ()  # A folder's files by name, and those beside a book by URI.
     metadata: str = "{}"  # A manifest's other columns, as JSON.
     languages: tuple[str, ...] = ()  # From a manifest; empty leaves it to the settings.
 
@@ -52,16 +54,29 @@ class Tiles:
 
 
 @dataclass(frozen=True, slots=True)
+class View:
+    """One printed page, upright and packed. A two-page spread has two."""
+
+    longest_side: float  # In points.
+    prepared: bytes  # Tiles for the ladder's first model.
+    image: bytes  # From which all other readings start.
+
+
+@dataclass(frozen=True, slots=True)
 class Page:
     """All that the readers need of one page."""
 
     document: Document
     number: int
     label: str | None = None
-    text_layer: str = ""
     is_blank: bool = False
-    prepared: bytes = b""  # Packed tiles for the ladder's first model.
-    image: bytes = b""  # The packed page, from which later models prepare their own.
+    views: tuple[View, ...] = ()
+    text_layer: str = ""
+    is_scan: bool = False
+    languages: tuple[str, ...] = ()
+    ocr_text: str | None = None  # If classic OCR has already run, to be the witness.
+    ink: "Ink | None" = None
+    fixes: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()  # Faults of the page itself, which no reader can mend.
     error: str | None = None
 
@@ -77,6 +92,8 @@ class Reading:
     flags: tuple[str, ...] = ()
     score: float = 0.0  # From 0 to 1: how well it agrees with the page's evidence.
     figures: tuple["Figure", ...] = ()
+    witness: str | None = None
+    fixes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

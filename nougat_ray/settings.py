@@ -2,9 +2,8 @@
 
 import difflib
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -16,23 +15,31 @@ from pydantic import ByteSize, TypeAdapter
 from nougat_ray.config import Config
 from nougat_ray.errors import UsageError
 
-LIST_KEYS = ("readers", "passwords")
+LIST_KEYS = ("readers", "passwords", "languages", "redo")
 
 
 def load_config(*layers: Mapping[str, Any]) -> Config:
     """Later layers win. Keys may be dotted or nested."""
     defaults = dict(_flatten(asdict(Config())))
     config = OmegaConf.structured(Config)
+    # Kept from OmegaConf, which gives `${x}` and `???` a meaning and quotes values in errors.
+    lists: dict[str, Any] = {}
     for key, value in (item for layer in layers for item in _flatten(layer)):
+        is_unset = value is None or value == "" or (value == "null" and key != "passwords")
+        if is_unset and any(name.startswith(f"{key}.") for name in defaults):
+            continue  # A section with nothing in it.
         if key not in defaults:
             raise UsageError(_unknown_key(key, list(defaults)))
         try:
-            is_unset = value is None or value in ("", "null", "~")
-            OmegaConf.update(config, key, defaults[key] if is_unset else _typed(key, value))
+            typed = defaults[key] if is_unset else _typed(key, value)
+            if key in LIST_KEYS:
+                lists[key] = typed
+            else:
+                OmegaConf.update(config, key, typed)
+                OmegaConf.select(config, key, throw_on_missing=True)
         except (OmegaConfBaseException, ValueError) as error:
-            cause = "it must be a list of texts" if key in LIST_KEYS else str(error).splitlines()[0]
-            raise UsageError(f"{key}: {cause}") from None
-    return cast(Config, OmegaConf.to_object(config))
+            raise UsageError(f"{key}: {str(error).splitlines()[0]}") from None
+    return replace(cast(Config, OmegaConf.to_object(config)), **lists)
 
 
 def read_file(path: str) -> Mapping[str, Any]:
@@ -73,18 +80,15 @@ def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
 def _typed(key: str, value: Any) -> Any:
     if key in LIST_KEYS:
         items = value if isinstance(value, list | tuple) else [value]
-        return [_literal(os.fspath(x) if isinstance(x, os.PathLike) else x) for x in items]
+        if not all(isinstance(item, str | int | os.PathLike) for item in items):
+            raise ValueError("it must be a list of texts")
+        return [str(item) for item in items]
     if key == "engine.memory":
         try:
             return int(TypeAdapter(ByteSize).validate_python(value))
         except ValueError:
             raise ValueError(f"{value} is not a size such as 4GiB") from None
-    return _literal(value)
-
-
-def _literal(value: Any) -> Any:
-    """Escape what OmegaConf would take for an interpolation."""
-    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
+    return value
 
 
 def _unknown_key(key: str, known: list[str]) -> str:

@@ -25,7 +25,9 @@ def tiny_nougat():
 
 def save_checkpoint(model, folder):
     vocabulary = [*SPECIAL_TOKENS, *sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())]
-    tokenizer = transformers.NougatTokenizer({token: i for i, token in enumerate(vocabulary)}, [])
+    tokenizer = transformers.NougatTokenizer(
+        vocab={token: i for i, token in enumerate(vocabulary)}, merges=[]
+    )
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder

@@ -11,8 +11,8 @@ from nougat_ray.records import Tiles
 
 
 class Recipe(Protocol):
-    def render_scale(self, longest_side: float) -> float:
-        """Pixels per point for a page whose longest side has this many points."""
+    def render_pixels(self, longest_side: float) -> int:
+        """The longest side at which to render a page, from that side in points."""
 
     def prepare(self, image: Image.Image) -> Tiles:
         """Turn an RGB image of any size into the model's input."""
@@ -25,11 +25,11 @@ class NougatRecipe:
     width: int = 672
     height: int = 896
 
-    def render_scale(self, longest_side: float) -> float:
-        return _scale(longest_side, dpi=96, fewest=self.height, most=2 * self.height)
+    def render_pixels(self, longest_side: float) -> int:
+        return _pixels(longest_side, dpi=96, fewest=self.height, most=2 * self.height)
 
     def prepare(self, image: Image.Image) -> Tiles:
-        image = _crop_margins(image)
+        image = _crop_margins(_gray_if_colourless(image))
         side, shortest = min(self.width, self.height), min(image.size)
         width, height = (int(side * length / shortest) for length in image.size)
         # A lone rule would be blown up to gigabytes on its way to the frame.
@@ -53,11 +53,12 @@ class GraniteRecipe:
     longest_side: int = 2048
     tile: int = 512
 
-    def render_scale(self, longest_side: float) -> float:
+    def render_pixels(self, longest_side: float) -> int:
         # The model expects the softness of 144 dpi enlarged. On sharper renders it loops more.
-        return _scale(longest_side, 144, fewest=self.longest_side * 3 // 4, most=self.longest_side)
+        return _pixels(longest_side, 144, fewest=self.longest_side * 3 // 4, most=self.longest_side)
 
     def prepare(self, image: Image.Image) -> Tiles:
+        image = _gray_if_colourless(image)
         aspect, longest = image.width / image.height, self.longest_side
         short = int(longest / aspect if aspect >= 1 else longest * aspect)
         short = max(1, short + short % 2)
@@ -66,15 +67,23 @@ class GraniteRecipe:
         for size in ((width, height), (columns * self.tile, rows * self.tile)):
             image = image.resize(size, Image.Resampling.LANCZOS)
         pixels = np.empty((rows * columns + 1, self.tile, self.tile, 3), np.uint8)
-        grid = np.asarray(image).reshape(rows, self.tile, columns, self.tile, 3).swapaxes(1, 2)
+        grid = np.asarray(image.convert("RGB")).reshape(rows, self.tile, columns, self.tile, 3)
+        grid = grid.swapaxes(1, 2)
         pixels[:-1].reshape(grid.shape)[:] = grid
-        pixels[-1] = np.asarray(image.resize((self.tile, self.tile), Image.Resampling.LANCZOS))
+        overview = image.resize((self.tile, self.tile), Image.Resampling.LANCZOS)
+        pixels[-1] = np.asarray(overview.convert("RGB"))
         return Tiles(pixels, rows, columns)
 
 
-def _scale(longest_side: float, dpi: int, fewest: int, most: int) -> float:
+def _pixels(longest_side: float, dpi: int, fewest: int, most: int) -> int:
     """A fixed resolution would leave a tiny page illegible and a poster enormous."""
-    return min(max(longest_side * dpi / 72, fewest), most) / longest_side
+    return min(max(round(longest_side * dpi / 72), fewest), most)
+
+
+def _gray_if_colourless(image: Image.Image) -> Image.Image:
+    """One channel is resampled to the same values in a third of the time."""
+    red, green, blue = image.split()
+    return red if red == green == blue else image
 
 
 def _crop_margins(image: Image.Image) -> Image.Image:
@@ -85,3 +94,12 @@ def _crop_margins(image: Image.Image) -> Image.Image:
         return image
     is_ink = (np.arange(256) - darkest) / (lightest - darkest) * 255 < 200
     return image.crop(gray.point(is_ink.astype(int).tolist()).getbbox())
+
+
+def reduced(image: Image.Image, pixels: int) -> Image.Image:
+    """The image with no more than about this many pixels on its longest side."""
+    scale = pixels / max(image.size)
+    if scale > 0.95:
+        return image
+    width, height = (max(1, round(side * scale)) for side in image.size)
+    return image.resize((width, height), Image.Resampling.BILINEAR)

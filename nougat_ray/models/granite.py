@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from nougat_ray.engine.attention import attend
 from nougat_ray.engine.cache import CacheShape
 from nougat_ray.engine.hardware import new_cache, upload
 from nougat_ray.engine.linear import Linear
@@ -34,13 +35,13 @@ class DecoderLayer:
         self.mlp_norm = _rms_norm(layer.post_attention_layernorm)
         self.gate_up, self.down = Linear.of(mlp.gate_proj, mlp.up_proj), Linear.of(mlp.down_proj)
 
-    def __call__(self, x: Tensor, cos: Tensor, sin: Tensor, attend: Attend) -> Tensor:
+    def __call__(self, x: Tensor, cos: Tensor, sin: Tensor, attention: Attend) -> Tensor:
         _, query_heads, kv_heads, head_dim = self.shape
         qkv = self.qkv(self.attention_norm(x)).view(len(x), -1, head_dim)
         both, values = qkv.split_with_sizes([query_heads + kv_heads, kv_heads], 1)
         both = torch.addcmul(both * cos, both.roll(head_dim // 2, -1), sin)
         queries, keys = both.split_with_sizes([query_heads, kv_heads], 1)
-        x = x + self.out(attend(self.index, queries, keys, values))
+        x = x + self.out(attention(self.index, queries, keys, values))
         gate, up = self.gate_up(self.mlp_norm(x)).chunk(2, -1)
         return x + self.down(functional.silu(gate) * up)
 
@@ -90,11 +91,12 @@ class Granite:
             # The last token of the prompt is left for the first decode step.
             *prompt, last = self.prompts[page.rows, page.columns]
             tokens = upload(torch.tensor(prompt), self.device)
-            features = self.encoder(self.normalize([page]))
+            features = self._encode(page)
             x = self.embed(tokens).masked_scatter((tokens == self.image_token)[:, None], features)
-            attend = partial(self._attend_within_prompt, slot)
+            causal = x.new_full((len(x), len(x)), -torch.inf).triu(1)
+            within_prompt = partial(self._attend_within_prompt, slot, causal)
             for layer in self.layers:
-                x = layer(x, self.cos[: len(x)], self.sin[: len(x)], attend)
+                x = layer(x, self.cos[: len(x)], self.sin[: len(x)], within_prompt)
             starts.append(Start(last, len(prompt)))
         return starts
 
@@ -105,15 +107,25 @@ class Granite:
             x = layer(x, cos, sin, self._attend_to_cache)
         return self.head(self.final_norm(x))
 
+    def _encode(self, page: Tiles) -> Tensor:
+        """Tiles are encoded apart, so all the white ones have the same features."""
+        is_encoded = page.pixels.reshape(len(page.pixels), -1).min(1) < 255
+        first_white = is_encoded.argmin()
+        is_encoded[first_white] = True
+        features = self.encoder(self.normalize([Tiles(page.pixels[is_encoded])]))
+        places = is_encoded.cumsum() - 1
+        places[~is_encoded] = places[first_white]
+        return features[upload(torch.from_numpy(places), self.device)]
+
     def _attend_within_prompt(
-        self, slot: int, layer: int, queries: Tensor, keys: Tensor, values: Tensor
+        self, slot: int, causal: Tensor, layer: int, queries: Tensor, keys: Tensor, values: Tensor
     ) -> Tensor:
         self.cache.fill(layer, slot, keys, values)
-        queries, keys, values = (part.transpose(0, 1)[None] for part in (queries, keys, values))
-        mixed = functional.scaled_dot_product_attention(
-            queries, keys, values, is_causal=True, scale=1.0, enable_gqa=True
+        heads = self.shape.query_heads
+        keys, values = (
+            x.repeat_interleave(heads // self.shape.kv_heads, 1) for x in (keys, values)
         )
-        return mixed[0].transpose(0, 1).flatten(1)
+        return attend(queries[None], keys[None], values[None], causal.expand(1, heads, -1, -1))[0]
 
     def _attend_to_cache(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         self.cache.append(layer, keys, values)

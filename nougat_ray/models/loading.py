@@ -1,11 +1,11 @@
 """Load a checkpoint's folder through transformers, as a model for the engine and its tokenizer."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+import tokenizers
 import torch
 import transformers
 
@@ -17,30 +17,29 @@ GRANITE_INSTRUCTION = "Convert this page to docling."
 
 
 @dataclass(frozen=True, slots=True)
-class LoadedModel:
-    model: Model
-    detokenize: Callable[[list[int]], str]
+class Tokenizer:
+    backend: tokenizers.Tokenizer  # Unlike transformers' wrapper, safe to share between threads.
+    keeps_special_tokens: bool
+
+    def encode(self, text: str) -> list[int]:
+        return self.backend.encode(text, add_special_tokens=False).ids
+
+    def decode(self, tokens: list[int]) -> str:
+        return self.backend.decode(tokens, skip_special_tokens=not self.keeps_special_tokens)
 
 
-def load_model(family: str, folder: Path, device: torch.device, dtype: torch.dtype) -> LoadedModel:
+def load_model(
+    family: str, folder: Path, device: torch.device, dtype: torch.dtype
+) -> tuple[Model, Tokenizer]:
     reference = load_reference(folder, dtype).to(device)
-    model: Model
     if family == "nougat":
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-        model = Nougat(reference)
-    else:
-        processor = load_granite_processor(folder)
-        tokenizer = processor.tokenizer
-        coordinate_prefix = tokenizer.encode("loc_", add_special_tokens=False)
-        model = Granite(reference, granite_prompts(processor), coordinate_prefix)
-
-    def detokenize(tokens: list[int]) -> str:
-        # DocTags are special tokens.
-        return tokenizer.decode(
-            tokens, skip_special_tokens=family == "nougat", clean_up_tokenization_spaces=False
-        )
-
-    return LoadedModel(model, detokenize)
+        backend = transformers.AutoTokenizer.from_pretrained(folder).backend_tokenizer
+        backend.no_padding()  # The published file pads and cuts every text to 4,096 tokens.
+        backend.no_truncation()
+        return Nougat(reference), Tokenizer(backend, keeps_special_tokens=False)
+    processor = load_granite_processor(folder)
+    tokenizer = Tokenizer(processor.tokenizer.backend_tokenizer, keeps_special_tokens=True)
+    return Granite(reference, granite_prompts(processor), tokenizer.encode("loc_")), tokenizer
 
 
 def load_reference(folder: Path, dtype: torch.dtype) -> Any:

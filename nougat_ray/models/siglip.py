@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
+from nougat_ray.engine.attention import attend
 from nougat_ray.engine.linear import Linear
 
 
@@ -14,14 +14,15 @@ class SiglipLayer:
         attention = layer.self_attn
         self.heads = attention.num_heads
         self.attention_norm, self.mlp_norm = layer.layer_norm1, layer.layer_norm2
-        self.qkv = Linear.of(attention.q_proj, attention.k_proj, attention.v_proj)
+        self.qkv = Linear.of(
+            attention.q_proj, attention.k_proj, attention.v_proj, scales=[attention.head_dim**-0.5]
+        )
         self.out = Linear.of(attention.out_proj)
         self.up, self.down = Linear.of(layer.mlp.fc1), Linear.of(layer.mlp.fc2)
 
     def __call__(self, x: Tensor) -> Tensor:
         qkv = self.qkv(self.attention_norm(x)).unflatten(-1, (3, self.heads, -1))
-        mixed = functional.scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4))
-        x = x + self.out(mixed.transpose(1, 2).flatten(2))
+        x = x + self.out(attend(*qkv.unbind(2)))
         return x + self.down(self.up.gelu(self.mlp_norm(x), "tanh"))
 
 

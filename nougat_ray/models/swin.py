@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from nougat_ray.engine.attention import attend
 from nougat_ray.engine.linear import Linear
 
 
@@ -14,8 +15,9 @@ class SwinBlock:
         attention = block.attention.self
         self.heads, head_dim = attention.num_attention_heads, attention.attention_head_size
         self.attention_norm, self.mlp_norm = block.layernorm_before, block.layernorm_after
-        self.scale = head_dim**-0.5
-        self.qkv = Linear.of(attention.query, attention.key, attention.value)
+        self.qkv = Linear.of(
+            attention.query, attention.key, attention.value, scales=[head_dim**-0.5]
+        )
         self.out = Linear.of(block.attention.output.dense)
         self.up, self.down = Linear.of(block.intermediate.dense), Linear.of(block.output.dense)
 
@@ -33,23 +35,20 @@ class SwinBlock:
         bias = table[attention.relative_position_index.flatten()].T.view(-1, self.area, self.area)
         if shift:
             bias = bias + block.get_attn_mask(*grid.shape, table.dtype, table.device)[:, None]
-        bias = bias.expand(len(self.to_windows) // self.area, -1, -1, -1)
-        self.bias = bias
+        self.bias = bias.contiguous()  # [heads, area, area], and for each window if shifted.
 
     def __call__(self, x: Tensor) -> Tensor:
+        pages, _, width = x.shape
         normed = self.attention_norm(x)
         if self.is_padded:
             normed = functional.pad(normed, (0, 0, 0, 1))
-        qkv = self.qkv(_gather(normed, self.to_windows))
-        qkv = qkv.view(len(x), -1, self.area, 3, self.heads, x.shape[-1] // self.heads)
-        mixed = torch.stack([self.attend(*page.permute(2, 0, 3, 1, 4)) for page in qkv])
-        x = x + self.out(_gather(mixed.view(len(x), -1, x.shape[-1]), self.from_windows))
+        qkv = self.qkv(normed.index_select(1, self.to_windows))
+        qkv = qkv.view(-1, self.area, 3, self.heads, width // self.heads)
+        bias = self.bias.expand(pages, len(qkv) // pages, -1, -1, -1).flatten(0, 1)
+        queries, keys, values = qkv.unbind(2)
+        mixed = attend(queries, keys, values, bias).view(pages, -1, width)
+        x = x + self.out(mixed.index_select(1, self.from_windows))
         return x + self.down(self.up.gelu(self.mlp_norm(x)))
-
-    def attend(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        return functional.scaled_dot_product_attention(queries, keys, values, self.bias).transpose(
-            1, 2
-        )
 
 
 class SwinEncoder:
@@ -72,7 +71,3 @@ class SwinEncoder:
             if merge is not None:
                 x = merge(x, size)
         return x
-
-
-def _gather(x: Tensor, order: Tensor) -> Tensor:
-    return x.index_select(1, order)

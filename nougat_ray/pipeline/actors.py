@@ -10,9 +10,9 @@ import pyarrow as pa
 from nougat_ray.config import Config
 from nougat_ray.errors import RunError, UsageError
 from nougat_ray.pipeline.pools import Pools
-from nougat_ray.readers.catalog import TEXT_LAYER, Rung
-from nougat_ray.readers.ladder import Ladder, Reader
-from nougat_ray.readers.text_layer import TextLayerReader
+from nougat_ray.readers.assembly import build_intake, build_ladder
+from nougat_ray.readers.catalog import Rung
+from nougat_ray.readers.ladder import Ladder
 from nougat_ray.records import Page
 
 # These travel to the driver as rows, since Ray would bury their message in tracebacks.
@@ -43,11 +43,13 @@ class Tally:
 
 
 class Rasterizer:
-    def __init__(self, ladder: Sequence[Rung], config: Config, tally: Any) -> None:
+    def __init__(self, ladder: Sequence[Rung], config: Config, pools: Pools, tally: Any) -> None:
         from nougat_ray.sources.loader import PageLoader  # Only this stage loads MuPDF.
 
-        recipes = [rung.checkpoint.recipe for rung in ladder if rung.checkpoint]
-        self.loader = PageLoader(recipes, config.passwords, config.pipeline.page_seconds)
+        intake = build_intake(ladder, config, pools.device)
+        self.loader = PageLoader(
+            [intake, intake.without_ocr()], config.passwords, config.pipeline.page_seconds
+        )
         self.tally = tally
 
     def __call__(self, rows: pa.Table) -> Iterator[pa.Table]:
@@ -77,20 +79,11 @@ class ModelActor:
     async def _read(self, record: object) -> object:
         if not isinstance(record, Page):
             return record
+        pools = self.pools
         try:
-            self.ladder = self.ladder or Ladder(self._readers(), self.config.checks.enabled)
+            self.ladder = self.ladder or build_ladder(
+                self.rungs, self.config, pools.device, pools.threads, pools.slots
+            )
             return await self.ladder.read(record)
         except FATAL as error:
             return error
-
-    def _readers(self) -> list[Reader]:
-        models = {rung.label: rung.checkpoint for rung in self.rungs if rung.checkpoint}
-        readers: dict[str, Reader] = {TEXT_LAYER: TextLayerReader()}
-        if models:
-            from nougat_ray.readers.model import Device, ModelReader  # Only models need torch.
-
-            pools = self.pools
-            device = Device(self.config, pools.device, pools.threads, pools.slots, len(models))
-            for index, (label, checkpoint) in enumerate(models.items()):
-                readers[label] = ModelReader(label, checkpoint, device, is_first=index == 0)
-        return [readers[rung.label] for rung in self.rungs]

@@ -38,7 +38,9 @@ def connected() -> Iterator[None]:
     if ray.is_initialized():
         yield
     else:
-        with _joined() if _has_cluster() else _private():
+        # Ray's C++ half writes to the terminal whatever Python's logging is set to.
+        log_level = {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}
+        with patch.dict(os.environ, log_level), _joined() if _has_cluster() else _private():
             yield
 
 

@@ -12,13 +12,13 @@ from nougat_ray.config import Config
 from nougat_ray.errors import RunError
 from nougat_ray.pipeline.actors import FATAL, ModelActor, Rasterizer, from_rows, to_rows
 from nougat_ray.pipeline.pools import size_pools
-from nougat_ray.readers.catalog import Rung
+from nougat_ray.readers.catalog import TEXT_LAYER, Rung
 from nougat_ray.records import Document, PageResult, Work
 
 # A block leaves a rasterizer when it is this full, so the first pages of a book do not wait.
 BLOCK_BYTES = 2**20
 MOST_INPUT_BLOCKS = 10_000
-TEXT_PAGES_PER_BATCH = 64
+PAGES_PER_BATCH, TEXT_PAGES_PER_BATCH = 2, 64
 
 WORKER_ENVIRONMENT = {
     "ORT_DISABLE_TELEMETRY": "1",
@@ -33,6 +33,8 @@ def read_pages(
     has_models = any(rung.checkpoint for rung in ladder)
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     pools = size_pools(nodes, config, has_models, len(plan))
+    is_quick = [rung.name for rung in ladder] == [TEXT_LAYER]
+    calls = 2 if is_quick else pools.slots
     is_gpu = pools.device == "cuda"
     per_block = -(-len(plan) // MOST_INPUT_BLOCKS)
     blocks = [to_rows(plan[i : i + per_block]) for i in range(0, len(plan), per_block)]
@@ -41,7 +43,7 @@ def read_pages(
     with _data_context():
         pages = ray.data.from_arrow(blocks).map_batches(
             Rasterizer,
-            fn_constructor_args=(ladder, config, tally),
+            fn_constructor_args=(ladder, config, pools, tally),
             batch_size=1,
             batch_format="pyarrow",
             compute=ActorPoolStrategy(size=pools.rasterizers),
@@ -51,13 +53,13 @@ def read_pages(
         results = pages.map_batches(
             ModelActor,
             fn_constructor_args=(ladder, config, pools),
-            batch_size=4 if has_models else TEXT_PAGES_PER_BATCH,
+            batch_size=TEXT_PAGES_PER_BATCH if is_quick else PAGES_PER_BATCH,
             batch_format="pyarrow",
             # A call lasts as long as its slowest page, so each slot may need a call of its own.
             compute=ActorPoolStrategy(
                 size=pools.model_actors,
-                max_concurrent_calls_per_actor=pools.slots if has_models else 2,
-                max_tasks_in_flight_per_actor=pools.slots + 2 if has_models else 4,
+                max_concurrent_calls_per_actor=calls,
+                max_tasks_in_flight_per_actor=calls + 2,
             ),
             num_cpus=pools.model_cpus,
             num_gpus=int(is_gpu),

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import uuid
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -12,7 +13,7 @@ from nougat_ray import storage
 from nougat_ray.config import Config
 from nougat_ray.errors import RunError, UsageError
 from nougat_ray.pipeline.progress import notify
-from nougat_ray.readers.catalog import Rung, pin_ladder
+from nougat_ray.readers.catalog import OCR, TEXT_LAYER, Rung, pin_ladder
 from nougat_ray.records import Document
 from nougat_ray.sources.listing import list_sources
 from nougat_ray.tables import (
@@ -36,15 +37,21 @@ def run_conversion(
     if not inputs:
         raise UsageError("Name at least one INPUT.")
     output = Output(location)
-    sources = list_sources(inputs)
+    sources = list_sources(inputs, notify)
     if not sources:
-        raise UsageError(f"There is no PDF in {', '.join(inputs)}.")
+        raise UsageError(f"There is no document in {', '.join(inputs)}.")
     output.create()
     previous = last_run(output)
-    names = config.readers
-    ladder = pin_ladder(names, previous.readers if previous else (), notify)
+    ladder = pin_ladder(config.readers, previous.readers if previous else (), notify)
     if not config.checks.enabled:
         ladder = ladder[:1]
+    if any(rung.name != TEXT_LAYER for rung in ladder):
+        from nougat_ray.readers.languages import pin_languages, warn_of_missing  # Loads MuPDF.
+
+        is_required = OCR in (config.readers or ()) or bool(config.checks.ocr_witness)
+        config = replace(config, languages=[*pin_languages(config.languages, is_required, notify)])
+        ladder = [rung for rung in ladder if config.languages or rung.name != OCR]
+        warn_of_missing((source.languages for source in sources), notify)
 
     run = _new_run(inputs, ladder, config)
     record_run(output, run)
@@ -52,7 +59,7 @@ def run_conversion(
     doc_ids = [source.doc_id for source in sources]
     try:
         # New passwords may open what failed before.
-        plan = plan_work(output, sources, run.run_id, retry_failed=bool(config.passwords))
+        plan = plan_work(output, sources, run.run_id, bool(config.passwords), config.redo)
         for work in plan:
             if work.source.error:
                 writer.add(Document(work.source, error=work.source.error))
@@ -63,7 +70,7 @@ def run_conversion(
 
             pages_read = drive(plan, ladder, config, writer)
         else:
-            notify("Nothing is left to read.")
+            notify("No page matches redo." if config.redo else "Nothing is left to read.")
         summary = summarize(output, doc_ids, writer.unrecorded_failures)
         if unfinished := len(doc_ids) - sum(summary.documents.values()):
             raise RunError(f"{unfinished} of the documents did not finish. Run the command again.")
@@ -78,11 +85,16 @@ def run_conversion(
 
 
 def _new_run(inputs: Sequence[str], ladder: Sequence[Rung], config: Config) -> Run:
+    settings = asdict(config)
+    del settings["passwords"]
+    # The rungs' names, because a server's URL may hold a secret.
+    settings["readers"] = config.readers and [rung.name for rung in ladder]
+    settings["redo"] = [re.sub(r"(?<=://)[^/]*@|\?.*", "", term) for term in config.redo]
     installed = {d.name.lower().replace("_", "-"): d.version for d in metadata.distributions()}
     return Run(
         run_id=uuid.uuid4().hex,
         inputs=[storage.normalize(location) for location in inputs],
-        settings={key: value for key, value in asdict(config).items() if key != "passwords"},
+        settings=settings,
         readers=[rung.label for rung in ladder],
         versions={name: installed[name] for name in LIBRARIES & installed.keys()}
         | {"python": platform.python_version()},

@@ -41,10 +41,14 @@ def size_pools(
     elif has_models:
         threads = min(_threads(node) for node in workers)
         if wanted := config.pipeline.model_actors:
-            threads = max(1, min(cpus // wanted, *(int(node["CPU"]) for node in workers)))
+            per_node = -(-wanted // len(workers))
+            threads = max(1, min(int(node["CPU"]) for node in workers) // per_node)
         rasterizers = model_actors = wanted or sum(_fitting(node, threads) for node in workers)
     else:
         model_actors, rasterizers = config.pipeline.model_actors or -(-cpus // 8), cpus
+        threads = max(
+            1, min(int(node["CPU"]) for node in workers) // -(-model_actors // len(workers))
+        )
     rasterizers = min(config.pipeline.rasterizers or rasterizers, num_documents)
 
     # A model actor reserves most of its cores, which spreads the pool over the nodes.

@@ -5,13 +5,17 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nougat_ray import storage
 from nougat_ray.config import DEFAULT_LADDER
 from nougat_ray.errors import RunError, UsageError
 from nougat_ray.readers.checkpoints import Checkpoint, RefusedError, pin_folder, pin_on_hub
 
-TEXT_LAYER = "text-layer"
+if TYPE_CHECKING:
+    from nougat_ray.readers.server import Server  # Its client is slow to import.
+
+TEXT_LAYER, OCR = "text-layer", "ocr"
 PUBLISHED = {
     "nougat-small": "facebook/nougat-small",
     "nougat-base": "facebook/nougat-base",
@@ -30,9 +34,12 @@ class Rung:
 
     name: str
     checkpoint: Checkpoint | None = None
+    server: "Server | None" = None
 
     @property
     def label(self) -> str:
+        if self.server:
+            return self.server.label
         return f"{self.name}@{self.checkpoint.revision}" if self.checkpoint else self.name
 
     @property
@@ -62,8 +69,12 @@ def pin_ladder(
 
 
 def _pin(name: str) -> Rung:
-    if name == TEXT_LAYER:
+    if name in (TEXT_LAYER, OCR):
         return Rung(name)
+    if name.lower().startswith(("http://", "https://")):
+        from nougat_ray.readers.server import pin_server, without_secrets
+
+        return Rung(without_secrets(name), server=pin_server(name))
     if name in PUBLISHED:
         return Rung(name, pin_on_hub(PUBLISHED[name]))
     location = storage.normalize(name)
@@ -71,7 +82,7 @@ def _pin(name: str) -> Rung:
         return Rung(location, pin_folder(location))
     if re.fullmatch(r"\w[\w.-]*/[\w.-]+", name) and not Path(name).parent.is_dir():
         return Rung(name, pin_on_hub(name))
-    known = [*PUBLISHED, TEXT_LAYER]
+    known = [*PUBLISHED, TEXT_LAYER, OCR]
     if "," in name:
         raise UsageError(f"Write several readers as a list: readers=[{name}]")
     if guess := difflib.get_close_matches(name, known, n=1):

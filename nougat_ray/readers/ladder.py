@@ -1,14 +1,15 @@
 """Hand a page from reader to reader until a reading passes."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import replace
-from typing import Protocol
 
+from nougat_ray.errors import UnreadableError
+from nougat_ray.markup.markdown import serialize
+from nougat_ray.readers.checks import Evidence, is_garbled, judge
+from nougat_ray.readers.mending import mend
+from nougat_ray.readers.reader import ImageReader, Reader, Transcript
+from nougat_ray.readers.retry import read_in_parts
 from nougat_ray.records import Page, PageResult, PageStatus, Reading
-
-
-class Reader(Protocol):
-    async def read(self, page: Page) -> Reading: ...
 
 
 class Ladder:
@@ -16,35 +17,92 @@ class Ladder:
         self.readers, self.is_checked = readers, is_checked
 
     async def read(self, page: Page) -> PageResult:
-        if page.error:
-            return _result(page, "failed")
-        if not self.is_checked:
-            return _result(page, "ok", await self.readers[0].read(page))
-        if page.is_blank:
-            return _result(page, "blank")
+        if page.is_blank and page.flags:
+            page = replace(page, error="the page is corrupt: none of its content can be drawn")
+        if page.error or page.is_blank:
+            return _result(page, "failed" if page.error else "blank")
         rejected: list[Reading] = []
-        for reader in self.readers:
-            reading = _checked(await reader.read(page), rejected)
-            if not reading.flags:
+        async for reading in self._attempts(page):
+            if not reading.flags or (not self.is_checked and reading.flags != ("refused",)):
                 return _result(page, "rescued" if rejected else "ok", reading, rejected)
             rejected.append(reading)
-        best = max(rejected, key=_num_words)
+        if all(reading.flags == ("refused",) for reading in rejected):
+            return _result(replace(page, error=rejected[0].raw), "failed", None, rejected)
+        best = max(rejected, key=lambda each: (bool(each.markdown), each.score))
         rejected.remove(best)
         return _result(page, "suspect", best, rejected)
 
+    async def _attempts(self, page: Page) -> AsyncIterator[Reading]:
+        """Each next attempt is made only if the caller asks for it."""
+        may_retry = True
+        for reader in self.readers:
+            evidence = _evidence(page, reader)
+            # The last reader tries in any case: a poor reading is better than none.
+            if reader is not self.readers[-1] and not reader.can_write(evidence.witness):
+                yield Reading(reader.label, "", "", flags=("unwritable_script",))
+                continue
+            try:
+                transcript = await reader.read(page, evidence.witness)
+                for reading in self._versions(reader, transcript, evidence):
+                    yield reading
+                if may_retry and isinstance(reader, ImageReader):
+                    may_retry = False
+                    if parts := await read_in_parts(reader, page, evidence.witness):
+                        for reading in self._versions(reader, parts, evidence):
+                            yield replace(reading, fixes=("read_in_parts", *reading.fixes))
+            except UnreadableError as error:
+                yield Reading(reader.label, "", str(error), flags=("refused",))
 
-def _checked(reading: Reading, earlier: Sequence[Reading]) -> Reading:
-    if not reading.markdown:
-        return replace(reading, flags=reading.flags or ("empty",))
-    # A scan's text layer may be only a stamp. It must not displace what a model has read.
-    if 2 * _num_words(reading) < max(map(_num_words, earlier), default=0):
-        return replace(reading, flags=(*reading.flags, "dropped_text"))
-    return reading
+    def _versions(
+        self, reader: Reader, transcript: Transcript, evidence: Evidence
+    ) -> Iterator[Reading]:
+        """The reading, mended where the page allows. If it failed before that, that is told too."""
+        reading = self._judged(reader, transcript, evidence)
+        is_exact = self.is_checked and evidence.kind == "text-layer"
+        blocks = mend(transcript.blocks, evidence.witness) if is_exact else transcript.blocks
+        if reading.flags or blocks == transcript.blocks:
+            yield reading
+        if blocks != transcript.blocks:
+            if reading.flags:
+                reading = self._judged(reader, replace(transcript, blocks=blocks), evidence)
+            yield replace(reading, markdown=serialize(blocks), fixes=("mended",))
+
+    def _judged(self, reader: Reader, transcript: Transcript, evidence: Evidence) -> Reading:
+        reading = Reading(
+            reader.label,
+            serialize(transcript.blocks),
+            transcript.raw,
+            transcript.tokens,
+            transcript.flags,
+            figures=transcript.figures,
+        )
+        if not self.is_checked:
+            return reading
+        verdict = judge(reading.markdown, evidence)
+        # What does not generate cannot loop: its repeats are the page's own.
+        found = [x for x in verdict.flags if x != "looped" or isinstance(reader, ImageReader)]
+        return replace(
+            reading,
+            flags=tuple(dict.fromkeys([*reading.flags, *found])),
+            score=verdict.score * transcript.confidence,
+            witness=evidence.witness if verdict.used_witness else None,
+        )
 
 
-def _num_words(reading: Reading) -> int:
-    """Different words, so that what is left of a loop does not count."""
-    return len({word for word in reading.markdown.split() if word.isalpha()})
+def _evidence(page: Page, reader: Reader) -> Evidence:
+    """OCR runs only where the layer is wanting, so its text is the better witness if it exists."""
+    candidates = [
+        Evidence(page.ocr_text or "", "ocr", page.ink),
+        Evidence(page.text_layer, "ocr-layer" if page.is_scan else "text-layer", page.ink),
+    ]
+    for evidence in candidates:
+        if (
+            evidence.witness
+            and evidence.kind not in reader.own_witnesses
+            and not is_garbled(evidence.witness)
+        ):
+            return evidence
+    return Evidence(ink=page.ink)
 
 
 def _result(
@@ -58,6 +116,10 @@ def _result(
         "suspect" if page.flags and kept else status,
         kept,
         flags=tuple(dict.fromkeys([*page.flags, *found])),
-        rejected=tuple(f"{each.reader}: {', '.join(each.flags)}" for each in rejected),
+        rejected=tuple(
+            dict.fromkeys(f"{each.reader}: {', '.join(each.flags)}" for each in rejected)
+        ),
+        fixes=page.fixes + (kept.fixes if kept else ()),
+        witness=kept.witness if kept else None,
         error=page.error,
     )

@@ -88,6 +88,11 @@ def recognize(image: Image.Image, languages: Sequence[str]) -> str:
     return "\n\n".join(text for text in paragraphs if any(map(str.isalnum, text)))
 
 
+def recognize_all(images: Iterable[Image.Image], languages: Sequence[str]) -> str:
+    """The text of a spread's pages, one after the other."""
+    return "\n\n".join(filter(None, (recognize(image, languages) for image in images)))
+
+
 def best_turn(image: Image.Image, languages: Sequence[str]) -> int:
     """Degrees counterclockwise at which a patch of the page reads as words; 0 if in doubt."""
     sheet = Sheet.of(image)

@@ -1,49 +1,78 @@
 """Fetch and hash a document once, and yield the pages that the tables lack."""
 
-import hashlib
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 from nougat_ray import storage
 from nougat_ray.errors import UnreadableError
-from nougat_ray.imaging.prepare import Recipe
 from nougat_ray.records import Document, Page, Work
-from nougat_ray.sources import pdf
+from nougat_ray.sources.book import Leaf
+from nougat_ray.sources.opening import Fetched, fetch, open_book
 from nougat_ray.sources.sandbox import Sandbox
+
+FillPage = Callable[[Leaf, Page], Page]  # Runs in the sandbox, so it must be picklable.
 
 
 class PageLoader:
     def __init__(
-        self, recipes: Sequence[Recipe], passwords: Sequence[str], page_seconds: float
+        self, ways: Sequence[FillPage], passwords: Sequence[str], page_seconds: float
     ) -> None:
-        self.recipes, self.passwords = recipes, passwords
+        """A page that crashes or hangs the first of the `ways` to fill it gets each of the rest."""
+        self.ways, self.passwords = ways, passwords
         self.sandbox = Sandbox(page_seconds)
 
     def load(self, work: Work) -> Iterator[Page | Document]:
         """Every missing page, good or not, or else the document with the cause of its failure."""
+        # Every page carries its source, which must not grow with the book.
+        names = [name for name in work.source.members if not storage.is_uri(name)]
+        source = replace(work.source, members=tuple(names[:1]))
         # Until its bytes are read, a failure is not the file's own, so the next run tries again.
-        document = Document(replace(work.source, fingerprint=""))
+        document = Document(replace(source, fingerprint=""))
         try:
-            with storage.local_copy(work.source.uri) as path:
-                with path.open("rb") as file:
-                    sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-                document = Document(work.source, sha256)
-                [page_count] = self.sandbox.stream(pdf.count_pages, path, self.passwords)
-                missing = (n for n in range(1, page_count + 1) if n not in work.done_pages)
-                opened = replace(document, page_count=page_count)
-                yield from self._pages(path, opened, deque(missing))
+            with fetch(work.source) as fetched:
+                document = Document(source, fetched.sha256)
+                [opened] = self.sandbox.stream(_describe, fetched, self.passwords, document)
+                numbers = range(1, opened.page_count + 1)
+                missing = deque(number for number in numbers if number not in work.done_pages)
+                yield from self._pages(fetched, opened, missing)
         except UnreadableError as error:
             yield replace(document, error=str(error))
 
-    def _pages(self, path: Path, document: Document, numbers: deque[int]) -> Iterator[Page]:
+    def _pages(self, fetched: Fetched, document: Document, numbers: deque[int]) -> Iterator[Page]:
+        failures = 0  # Of the page that is next.
         while numbers:
-            arguments = path, self.passwords, document, list(numbers), self.recipes
+            turn = [numbers[0]] if failures else list(numbers)
+            arguments = fetched, self.passwords, document, turn, self.ways[failures]
             try:
-                for page in self.sandbox.stream(pdf.load_pages, *arguments):
+                for page in self.sandbox.stream(_load_pages, *arguments):
                     numbers.popleft()
+                    failures = 0
                     yield page
             except UnreadableError as error:
-                if numbers:
+                failures = (failures + 1) % len(self.ways)
+                if numbers and not failures:
                     yield Page(document, numbers.popleft(), error=str(error))
+
+
+def _describe(fetched: Fetched, passwords: Sequence[str], document: Document) -> Iterator[Document]:
+    with closing(open_book(fetched, passwords)) as book:
+        yield replace(document, page_count=book.page_count, notes=book.notes)
+
+
+def _load_pages(
+    fetched: Fetched,
+    passwords: Sequence[str],
+    document: Document,
+    numbers: Sequence[int],
+    fill_page: FillPage,
+) -> Iterator[Page]:
+    with closing(open_book(fetched, passwords)) as book:
+        for number in numbers:
+            try:
+                leaf = book.leaf(number)
+                page = fill_page(leaf, Page(document, number))
+                yield replace(page, flags=leaf.flags)
+            except UnreadableError as error:
+                yield Page(document, number, error=str(error))

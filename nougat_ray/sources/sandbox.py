@@ -28,11 +28,11 @@ class Sandbox:
             self._begin(function, arguments)
             while (message := self._receive())[0] == "item":
                 yield message[1]
-            is_idle = True
+            is_idle = message[0] != "fault"  # A C library may be left unusable.
         finally:
             if not is_idle:
                 self.close()
-        if message[0] == "error":
+        if message[0] != "end":
             raise UnreadableError(message[1])
 
     def close(self) -> None:
@@ -78,4 +78,4 @@ def _serve(pipe: Connection) -> None:
             except UnreadableError as error:
                 pipe.send(("error", str(error)))
             except Exception as error:
-                pipe.send(("error", f"the renderer failed: {type(error).__name__}: {error}"))
+                pipe.send(("fault", f"the renderer failed: {type(error).__name__}: {error}"))

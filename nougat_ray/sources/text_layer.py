@@ -9,6 +9,7 @@ import pymupdf
 
 from nougat_ray.markup.escaping import printable
 from nougat_ray.markup.layout.furniture import without_furniture
+from nougat_ray.markup.layout.initials import join_initials
 from nougat_ray.markup.layout.lines import Line, join_pieces
 from nougat_ray.markup.layout.order import in_reading_order
 from nougat_ray.markup.layout.paragraphs import to_paragraphs
@@ -32,7 +33,9 @@ def extract_text(page: pymupdf.Page) -> str:
             lines = without_furniture(lines, box.y0, box.y1)
         text = "".join(line.text for line in lines)
         right_to_left = 2 * len(_RIGHT_TO_LEFT.findall(text)) > len(text)
-        paragraphs += to_paragraphs(in_reading_order(join_pieces(lines), right_to_left))
+        paragraphs += to_paragraphs(
+            in_reading_order(join_pieces(join_initials(lines)), right_to_left)
+        )
     return "\n\n".join(filter(None, map(str.strip, unwrap(paragraphs))))
 
 
@@ -55,6 +58,7 @@ def _read_lines(page: pymupdf.Page) -> list[tuple[int, list[Line]]]:
 def _clean(text: str) -> str:
     text = _ZERO_WIDTH.sub("", printable(text))
     text = _LIGATURE.sub(lambda ligature: unicodedata.normalize("NFKC", ligature[0]), text)
+    text = text.replace("‘‘", "“").replace("’’", "”")  # Some fonts have no double quotes.
     return _SPLIT_ACCENT.sub(_compose, text)
 
 

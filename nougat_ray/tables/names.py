@@ -8,6 +8,9 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 # It starts with a letter, so that the arXiv name 1706.03762 has none.
+from nougat_ray import storage
+from nougat_ray.records import Source
+
 _EXTENSION = re.compile(r"(?<=[^/])(?:\.tar)?\.[a-z][a-z0-9]{0,4}\Z", re.IGNORECASE | re.ASCII)
 _MAX_BYTES = 250  # File systems allow 255 for each part of a path.
 _LONGEST_SUFFIX = 64
@@ -71,3 +74,8 @@ def _shorten(part: str) -> str:
     if len(data) <= _MAX_BYTES:
         return part
     return (data[: _MAX_BYTES // 2] + data[-_MAX_BYTES // 2 :]).decode(errors="ignore")
+
+
+def is_folder(source: Source) -> bool:
+    """An archive has members too, the files beside it, but those are given as whole URIs."""
+    return not all(map(storage.is_uri, source.members))

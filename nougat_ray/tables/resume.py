@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from nougat_ray.records import Source, Work
-from nougat_ray.tables.names import Name, distinct_names
+from nougat_ray.tables.names import Name, distinct_names, is_folder
 from nougat_ray.tables.output import Output
 from nougat_ray.tables.redo import select_pages
 from nougat_ray.tables.table import Groups, Row, query
@@ -114,7 +114,7 @@ def _update_catalogue(output: Output, sources: Sequence[Source], known: dict[str
 def _with_distinct_names(plan: list[Work], known: Mapping[str, _Held]) -> list[Work]:
     names = {doc_id: Name(held.name, held.is_folder) for doc_id, held in known.items()}
     new = {
-        source.doc_id: Name(source.name, bool(source.members))
+        source.doc_id: Name(source.name, is_folder(source))
         for source in (work.source for work in plan)
         if source.fingerprint and source.doc_id not in names
     }

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from nougat_ray.markup.document import assemble
 from nougat_ray.records import Document, PageResult
+from nougat_ray.tables.names import is_folder
 from nougat_ray.tables.schemas import INHERITED
 from nougat_ray.tables.table import Row
 
@@ -108,7 +109,7 @@ def _inherited(document: Document) -> Row:
         "doc_id": document.source.doc_id,
         "source": document.source.uri,
         "name": document.source.name,
-        "is_folder": bool(document.source.members),
+        "is_folder": is_folder(document.source),
         "fingerprint": document.source.fingerprint,
         "sha256": document.sha256,
         "page_count": document.page_count,

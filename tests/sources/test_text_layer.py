@@ -170,3 +170,18 @@ def test_a_table_of_contents_keeps_its_first_and_last_entries(page):
 def test_a_lone_short_line_is_kept(page):
     write(page, 300, 770, ["17"])
     assert extract_text(page) == "17"
+
+
+def test_a_drop_capital_joins_its_word_and_doubled_quotes_become_one():
+    page = pymupdf.open().new_page()
+    page.insert_text((72, 124), "W", fontsize=36)
+    lines = [
+        "inter came early to the harbour that year and the",
+        "boats stayed in until the ice had gone from the",
+    ]
+    for row, line in enumerate(lines):
+        page.insert_text((108, 110 + 14 * row), line, fontsize=11)
+    writer = pymupdf.TextWriter(page.rect)
+    writer.append((72, 138), "outer light, or ‘‘the lamp’’ as it was called.", fontsize=11)
+    writer.write_text(page)
+    assert extract_text(page) == f"W{' '.join(lines)} outer light, or “the lamp” as it was called."

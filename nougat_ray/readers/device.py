@@ -1,0 +1,43 @@
+"""What the models of one process share: the hardware, its thread and its cache budget."""
+
+from pathlib import Path
+
+import torch
+
+from nougat_ray.config import Config
+from nougat_ray.engine import hardware
+from nougat_ray.engine.engine import Engine
+from nougat_ray.engine.thread import EngineThread
+from nougat_ray.errors import RunError
+from nougat_ray.models.loading import Tokenizer, load_model
+
+
+class Device:
+    def __init__(self, config: Config, kind: str, threads: int, slots: int, models: int) -> None:
+        hardware.keep_freed_memory()
+        torch.set_num_threads(threads)
+        if kind == "cuda" and not torch.cuda.is_available():
+            raise RunError(
+                "torch cannot use the GPU: install its CUDA build, or set engine.device=cpu."
+            )
+        self.config, self.slots, self.device = config, slots, torch.device(kind)
+        self.dtype = (
+            hardware.fastest_dtype(self.device)
+            if config.engine.dtype == "auto"
+            else getattr(torch, config.engine.dtype)
+        )
+        self.share = (config.engine.memory or hardware.default_cache_bytes(self.device)) // models
+        self.takes_drafts = config.engine.drafts and kind == "cpu"
+        self.thread = EngineThread()
+
+    def start(self, family: str, folder: Path) -> tuple[Engine, Tokenizer]:
+        """To be called on the device's thread."""
+        model, tokenizer = load_model(family, folder, self.device, self.dtype)
+        engine = Engine(
+            model,
+            memory=self.share,
+            max_slots=self.slots,
+            max_tokens=self.config.engine.max_tokens,
+            stops_loops=self.config.checks.enabled,
+        )
+        return engine, tokenizer

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+import torch
+import transformers
+from PIL import Image, ImageDraw
+
+from benchmarks.shapes import random_page
+from nougat_ray.imaging.packing import pack, unpack
+from nougat_ray.imaging.prepare import GraniteRecipe, NougatRecipe
+from nougat_ray.models import granite, nougat
+from nougat_ray.models.pixels import Normalizer
+
+SIZES = [(816, 1056), (794, 1123), (1056, 816), (700, 700), (601, 871), (300, 1500), (2500, 400)]
+
+
+def pages(size):
+    page = random_page(size[0], size)
+    return [page, page.convert("L").convert("RGB")]
+
+
+def normalized(family, tiles):
+    return Normalizer(family.MEAN, family.STD, like=torch.zeros(1))([unpack(pack(tiles))])
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_nougat_pages_match_the_reference_processor(size):
+    for page in [*pages(size), Image.new("RGB", size, "white")]:
+        expected = transformers.NougatImageProcessorPil()(page, return_tensors="pt").pixel_values
+        torch.testing.assert_close(normalized(nougat, NougatRecipe().prepare(page)), expected)
+
+
+@pytest.mark.parametrize("size", SIZES[1:4] + SIZES[-1:])
+def test_granite_pages_match_the_reference_processor(size):
+    processor = transformers.Idefics3ImageProcessorPil(
+        size={"longest_edge": 2048}, max_image_size={"longest_edge": 512}
+    )
+    for page in pages(size):
+        expected = processor(page, return_tensors="pt", return_row_col_info=True)
+        tiles = GraniteRecipe().prepare(page)
+        assert (tiles.rows, tiles.columns) == (expected.rows[0][0], expected.cols[0][0])
+        torch.testing.assert_close(normalized(granite, tiles), expected.pixel_values[0])
+
+
+def test_a_lone_rule_fits_the_frame():
+    page = Image.new("RGB", (1800, 1000), "white")
+    ImageDraw.Draw(page).line((5, 500, 1790, 500), "black")
+    assert NougatRecipe().prepare(page).pixels.shape == (1, 896, 672, 3)
+
+
+def test_ordinary_pages_render_at_the_trained_resolution_and_others_within_bounds():
+    sides = np.array([792, 100, 36000])
+    assert [NougatRecipe().render_pixels(side) for side in sides] == [1056, 896, 1792]
+    assert [GraniteRecipe().render_pixels(side) for side in sides] == [1584, 1536, 2048]

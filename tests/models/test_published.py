@@ -1,0 +1,72 @@
+"""The published checkpoints, from loading to tokens, against transformers' own whole path."""
+
+from pathlib import Path
+
+import pymupdf
+import pytest
+import torch
+import transformers
+
+from nougat_ray.engine.engine import Engine
+from nougat_ray.engine.sequence import Request
+from nougat_ray.models import loading
+from nougat_ray.readers.catalog import PUBLISHED
+from nougat_ray.readers.checkpoints import RefusedError, pin_on_hub
+from tests.devices import DEVICES
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "pendulum.pdf"
+# Strips of the page make few tiles, in two different grids.
+STRIPS = [(0, 110, 595, 250), (0, 90, 595, 370)]
+MAX_TOKENS = 150
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_float32_gives_transformers_tokens(name, device):
+    try:
+        checkpoint = pin_on_hub(PUBLISHED[name])
+    except RefusedError as refusal:
+        if name == "granite-docling":
+            raise
+        pytest.skip(f"{name}: {refusal}")
+    folder, page = checkpoint.fetch(), pymupdf.open(EXAMPLE)[0]
+    images = [page.get_pixmap(dpi=144, clip=strip).pil_image() for strip in STRIPS]
+    reference = loading.load_reference(folder, torch.float32).to(device)
+    expected = [generate(checkpoint.family, folder, reference, image) for image in images]
+
+    model, tokenizer = loading.load_model(
+        checkpoint.family, folder, reference.device, torch.float32
+    )
+    engine = Engine(model, memory=2**30, max_slots=2, max_tokens=MAX_TOKENS, stops_loops=False)
+    tiles = [checkpoint.recipe.prepare(image) for image in images]
+    results = engine.run(
+        [
+            Request(tiles[0]),
+            Request(tiles[1]),
+            Request(tiles[0], draft=tokenizer.encode(page.get_text())),
+        ]
+    )
+    assert [result.tokens for result in results] == [*expected, expected[0]]
+    assert "A weight on a string swings" in tokenizer.decode(results[0].tokens)
+
+
+def generate(family, folder, reference, image):
+    if family == "granite":
+        processor = loading.load_granite_processor(folder)
+        inputs = processor(
+            text=loading.granite_chat(processor), images=[image], return_tensors="pt"
+        )
+        start, options = inputs.input_ids.shape[1], {}
+    else:
+        processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")
+        inputs = processor(image, return_tensors="pt")
+        start, options = 1, {"bad_words_ids": [[3]], "forced_eos_token_id": None}
+    output = reference.generate(
+        **inputs.to(reference.device),
+        **options,
+        max_new_tokens=MAX_TOKENS,
+        do_sample=False,
+        use_cache=True,
+    )
+    tokens = output[0, start:].tolist()
+    return tokens[:-1] if tokens[-1] == reference.generation_config.eos_token_id else tokens

@@ -1,0 +1,217 @@
+"""The whole job, as a user runs it: real Ray, Delta, S3 and weights."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+import zipfile
+from pathlib import Path
+
+import psutil
+import pymupdf
+import pytest
+
+import nougat_ray
+from nougat_ray import storage
+from tests.checkpoints import save_checkpoint, tiny_nougat
+from tests.documents import PARAGRAPH, SENTENCES, page_image, scanned_pdf, text_pdf
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_example_with_default_settings_from_s3_to_s3(real_bucket, command, rows, tmp_path):
+    storage.write_file(
+        f"{real_bucket}/in/vol 1/pendulum.pdf", (ROOT / "examples/pendulum.pdf").read_bytes()
+    )
+    run = command("convert", f"{real_bucket}/in", "-o", f"{real_bucket}/out")
+    assert run.returncode == 0, run.stderr
+    assert "pages/s" in run.stderr and len(run.stderr.splitlines()) < 12, "Ray's logs are not shown"
+
+    pages = rows(f"{real_bucket}/out", "pages")
+    assert [page["status"] in ("ok", "rescued") for page in pages] == [True, True]
+    assert all(re.fullmatch(r"[a-z-]+@[0-9a-f]{40}", page["reader"]) for page in pages)
+    assert all(page["tokens"] > 100 and page["witness"] for page in pages)
+    assert command("export", f"{real_bucket}/out", "-o", tmp_path / "md").returncode == 0
+    markdown = (tmp_path / "md/vol 1/pendulum.md").read_text()
+    assert re.search(r"\| *Second *\| *0.50 *\| *1.418 *\| *9.82 *\|", markdown)
+    assert r"T=2\pi\sqrt{\frac{L}{g}}" in markdown.replace(" ", "")
+    assert "A wide swing takes longer than a narrow one" in markdown
+
+
+def test_bad_files_fail_alone_and_a_second_run_reads_nothing(tmp_path, command, rows):
+    whole = text_pdf(*SENTENCES)
+    files = {
+        "good.pdf": text_pdf(PARAGRAPH, "", SENTENCES[0]),
+        "empty.pdf": b"",
+        "corrupt.pdf": whole[: len(whole) // 2],
+        "encrypted.pdf": text_pdf(
+            PARAGRAPH, encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="0042"
+        ),
+    }
+    for name, content in files.items():
+        storage.write_file(f"{tmp_path}/in/{name}", content)
+    output = tmp_path / "out"
+    words = [
+        "convert",
+        tmp_path / "in",
+        tmp_path / "missing.pdf",
+        "-o",
+        output,
+        "readers=[text-layer]",
+    ]
+
+    assert command(*words).returncode == 3
+    before = rows(output, "documents"), rows(output, "pages")
+    causes = {row["name"]: row["error"] for row in before[0] if row["status"] == "failed"}
+    assert len(causes) == 4 and "no such file" in causes.pop("missing.pdf")
+    assert all(name.removesuffix(".pdf") in cause for name, cause in causes.items())
+    assert [page["status"] for page in before[1]] == ["ok", "blank", "ok"]
+
+    again = command(*words)
+    assert again.returncode == 3 and "Nothing is left" in again.stderr
+    assert (rows(output, "documents"), rows(output, "pages")) == before
+
+    opened = command(*words, "passwords=[wrong,0042]")
+    status = json.loads(command("status", output, "--json").stdout)
+    assert (
+        status["documents"] == {"failed": 3, "ok": 2} and status["last_run"]["state"] == "finished"
+    )
+    assert "0042" not in opened.stdout + opened.stderr + "".join(
+        r["settings"] for r in rows(output, "runs")
+    )
+
+
+def test_from_python_a_model_that_loops_is_rescued_and_then_redone(tmp_path, rows):
+    model = save_checkpoint(tiny_nougat(), tmp_path / "model")
+    (tmp_path / "long.pdf").write_bytes(text_pdf(*SENTENCES * 4))
+    with zipfile.ZipFile(tmp_path / "book.zip", "w") as book:
+        for name, text in {"p10.png": SENTENCES[1], "p9.png": PARAGRAPH}.items():
+            with book.open(name, "w") as member:
+                page_image(text).save(member, "PNG")
+    inputs, output = [tmp_path / "long.pdf", tmp_path / "book.zip"], tmp_path / "out"
+    environment = dict(os.environ)
+
+    summary = nougat_ray.convert(
+        inputs, output, readers=[model, "text-layer"], engine={"max_tokens": 250, "slots": 3}
+    )
+    assert summary.pages == {"rescued": 24, "suspect": 2}
+    before = rows(output, "pages")
+    assert [page["markdown"] for page in before[2:]] == SENTENCES * 4
+    assert all({"looped", "truncated"} & set(page["flags"]) for page in before)
+
+    nougat_ray.convert(inputs, output, readers=["ocr"], redo="suspect")
+    after = rows(output, "pages")
+    assert after[2:] == before[2:]
+    assert [(page["status"], page["reader"]) for page in after[:2]] == [("ok", "ocr")] * 2
+    assert rows(output, "documents")[0]["markdown"].startswith(SENTENCES[0])
+    assert {name: os.environ.get(name) for name in ("HOME", "RAY_AUTH_TOKEN")} == {
+        name: environment.get(name) for name in ("HOME", "RAY_AUTH_TOKEN")
+    }
+
+
+def test_a_reader_that_breaks_stops_the_run_and_leaves_its_pages(tmp_path, command, rows):
+    model = save_checkpoint(tiny_nougat(), tmp_path / "model")
+    (model / "model.safetensors").write_bytes(b"not weights")
+    (tmp_path / "a.pdf").write_bytes(text_pdf(PARAGRAPH))
+    run = command(
+        "convert", tmp_path / "a.pdf", "-o", tmp_path / "out", f"readers=[{model},text-layer]"
+    )
+    assert run.returncode == 1 and "broke" in run.stderr and "Traceback" not in run.stderr
+    assert rows(tmp_path / "out", "pages") == []
+    assert rows(tmp_path / "out", "runs")[0]["state"] == "broken"
+
+
+def test_an_interrupted_run_stayed_on_loopback_and_resumes(tmp_path, command, rows):
+    (tmp_path / "a.pdf").write_bytes(scanned_pdf(*[page_image(SENTENCES[0])] * 40))
+    words = [
+        "convert",
+        tmp_path / "a.pdf",
+        "-o",
+        tmp_path / "out",
+        "readers=[ocr]",
+        "pipeline.commit_seconds=0.2",
+    ]
+    job = psutil.Popen(
+        [sys.executable, ROOT / "jobs/convert.py", *words[1:]], stderr=subprocess.PIPE
+    )
+    while not (any(tmp_path.glob("out/pages/*.parquet")) or job.poll()):
+        time.sleep(0.1)
+    family = [job, *job.children(recursive=True)]
+    sockets = [each for process in family for each in process.net_connections()]
+    assert sockets and all(re.search(r"127\.0\.0\.1|^::1$", each.laddr.ip) for each in sockets)
+    job.send_signal(signal.SIGINT)
+    assert job.wait() == 130 and b"Traceback" not in job.stderr.read()
+    assert not psutil.wait_procs(family[1:], timeout=30)[1]
+
+    first = rows(tmp_path / "out", "pages")
+    assert 0 < len(first) < 40
+    assert command(*words).returncode == 0
+    pages = rows(tmp_path / "out", "pages")
+    assert [page["page"] for page in pages] == list(range(1, 41))
+    assert all(page in pages for page in first)
+
+
+def test_a_submitted_job_joins_its_cluster(tmp_path, rows, free_ports):
+    from nougat_ray.pipeline.cluster import PRIVATE_ENVIRONMENT
+
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
+    (tmp_path / "a.pdf").write_bytes(text_pdf(PARAGRAPH))
+    tools = Path(sys.executable).parent
+    environment = (
+        os.environ | PRIVATE_ENVIRONMENT | {"HOME": str(tmp_path), "PATH": f"{tools}:{os.defpath}"}
+    )
+    port, dashboard = free_ports(2)
+    scratch = Path("/tmp", f"ray-test-{port}")  # Socket paths must be short.
+    start = [f"--port={port}", f"--dashboard-port={dashboard}", f"--temp-dir={scratch}", "--block"]
+    head = psutil.Popen(
+        [tools / "ray", "start", "--head", *start],
+        env=environment,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    try:
+        assert any("Ray runtime started" in line for line in head.stdout)
+        submit = [
+            tools / "ray",
+            "job",
+            "submit",
+            f"--address=http://127.0.0.1:{dashboard}",
+            "--working-dir=.",
+        ]
+        job = [
+            "python",
+            "jobs/convert.py",
+            tmp_path / "a.pdf",
+            "-o",
+            tmp_path / "out",
+            "readers=text-layer",
+        ]
+        run = subprocess.run(
+            [*submit, "--", *job], env=environment, cwd=ROOT, capture_output=True, text=True
+        )
+        assert run.returncode == 0, run.stdout + run.stderr
+        assert any(scratch.glob("session_latest/logs/ray-data/*")), "it used this cluster"
+    finally:
+        family = head.children(recursive=True)
+        head.terminate()
+        for process in psutil.wait_procs([head, *family], timeout=20)[1]:
+            process.kill()
+    assert rows(tmp_path / "out", "documents")[0]["markdown"] == PARAGRAPH
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["engine.dtpye=float32"], "Did you mean engine.dtype?"),
+        (["readers=[text_layer]"], "Did you mean text-layer?"),
+        (["readers=[ocr]", "languages=[klingon]"], "no OCR data"),
+        (["--config", "nowhere.yaml"], "Cannot read nowhere.yaml"),
+        (["--fast"], "unrecognized arguments: --fast"),
+    ],
+)
+def test_a_wrong_call_exits_with_2(tmp_path, command, arguments, message):
+    run = command("convert", ROOT / "examples", "-o", tmp_path / "out", *arguments)
+    assert run.returncode == 2 and message in run.stderr
