@@ -38,5 +38,5 @@ def scanned_pdf(*images, stamp=None):
         page = pdf.new_page(width=image.width * 0.36, height=image.height * 0.36)
         page.insert_image(page.rect, stream=encoded.getvalue())
         if stamp:
-            page.insert_text((72, 400), stamp)
+            page.insert_text((page.rect.width - 220, page.rect.height - 20), stamp)
     return pdf.tobytes(deflate=True)

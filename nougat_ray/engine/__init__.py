@@ -1,1 +1,1 @@
-"""Greedy decoding of many pages at once. It needs only torch, numpy and, on a GPU, Triton."""
+"""Greedy decoding of many pages at once. It needs only torch and numpy."""

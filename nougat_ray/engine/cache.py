@@ -28,8 +28,8 @@ class KVCache(ABC):
         """Write a slot from its start: [positions, kv heads, head dim]."""
 
     @abstractmethod
-    def select(self, slots: Tensor, positions: Tensor) -> None:
-        """Set the rows of a step. Each sees its slot up to and including its position."""
+    def select(self, slots: Tensor, positions: Tensor, reach: int) -> None:
+        """Set the rows of a step. Each sees its slot up to its position, which is under `reach`."""
 
     @abstractmethod
     def append(self, layer: int, keys: Tensor, values: Tensor) -> None:

@@ -13,12 +13,12 @@ from nougat_ray.engine.cache import BLOCK, CacheShape, KVCache, num_blocks
 
 
 class CpuCache(KVCache):
-    def __init__(self, shape: CacheShape, num_slots: int, length: int, dtype: torch.dtype) -> None:
+    def __init__(self, shape: CacheShape, num_slots: int, length: int, like: Tensor) -> None:
         self.shape = shape
         self.blocks_per_slot = num_blocks(length)
         outer = (shape.layers, num_slots, shape.kv_heads, self.blocks_per_slot)
-        self.keys = torch.empty(*outer, shape.head_dim, BLOCK, dtype=dtype)
-        self.values = torch.empty(*outer, BLOCK, shape.head_dim, dtype=dtype).flatten(3, 4)
+        self.keys = like.new_empty(*outer, shape.head_dim, BLOCK)
+        self.values = like.new_empty(*outer, BLOCK, shape.head_dim).flatten(3, 4)
         group = shape.query_heads // shape.kv_heads
         self.kv_head_of_query = torch.arange(shape.query_heads) // group
 
@@ -27,11 +27,11 @@ class CpuCache(KVCache):
             self.keys[layer, slot, :, block, :, : len(part)] = part.permute(1, 2, 0)
         self.values[layer, slot, :, : len(values)] = values.transpose(0, 1)
 
-    def select(self, slots: Tensor, positions: Tensor) -> None:
+    def select(self, slots: Tensor, positions: Tensor, reach: int) -> None:
         _, query_heads, kv_heads, head_dim = self.shape
         self.slots, self.positions = slots, positions
         self.blocks, self.places = positions // BLOCK, positions % BLOCK
-        width = int(self.blocks.max()) + 1
+        width = num_blocks(reach)
         self.is_future = torch.arange(width * BLOCK) > positions[:, None, None]
 
         # From here on a "query" is one head of one row. Blocks past its end are empty bags.

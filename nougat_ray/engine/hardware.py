@@ -8,6 +8,7 @@ from torch import Tensor
 
 from nougat_ray.engine.cache import CacheShape, KVCache
 from nougat_ray.engine.cpu_cache import CpuCache
+from nougat_ray.engine.static_cache import StaticCache
 
 CPU_CACHE_BYTES = 4 * 2**30
 GPU_CACHE_SHARE = 0.8
@@ -32,11 +33,7 @@ def default_cache_bytes(device: torch.device) -> int:
 
 
 def new_cache(shape: CacheShape, num_slots: int, length: int, like: Tensor) -> KVCache:
-    if not like.is_cuda:
-        return CpuCache(shape, num_slots, length, like.dtype)
-    from nougat_ray.engine.cuda_cache import CudaCache  # Only GPU builds of torch bring Triton.
-
-    return CudaCache(shape, num_slots, length, like.dtype)
+    return (StaticCache if like.is_cuda else CpuCache)(shape, num_slots, length, like)
 
 
 def upload(tensor: Tensor, device: torch.device) -> Tensor:

@@ -33,8 +33,9 @@ class Model(Protocol):
     def prefill(self, slots: Sequence[int], pages: Sequence[Tiles]) -> list[Start]:
         """Encode the pages into their slots of the cache."""
 
-    def decode(self, slots: Tensor, tokens: Tensor, positions: Tensor) -> Tensor:
+    def decode(self, slots: Tensor, tokens: Tensor, positions: Tensor, reach: int) -> Tensor:
         """Put each row's token at its position and return the next logits: [rows, vocabulary].
 
-        Rows may share a slot, and then each sees the tokens of those at earlier positions.
+        All positions are under `reach`. On a CPU rows may share a slot, and then each sees the
+        tokens of those at earlier positions.
         """

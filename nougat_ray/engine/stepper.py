@@ -1,8 +1,7 @@
 """The two ways to run decode steps: fitted to each step on a CPU, and static on a GPU."""
 
-from bisect import bisect_left
 from collections.abc import Callable
-from itertools import islice
+from itertools import islice, product
 from typing import Protocol
 
 import torch
@@ -19,6 +18,9 @@ Fetch = Callable[[], Steps]
 # A drafted row is nearly free while a step is bound by reading the weights, and not beyond.
 FREE_ROWS = 32
 SHORTEST_DRAFT, LONGEST_DRAFT = 3, 12
+
+STATIC_ROWS = (1, 4, 16, 32, 64, 128, 192, 256, 384, 512, 768)
+STATIC_REACHES = (256, 512, 1024, 1536, 2048, 2560, 3072, 4096, 6144)
 
 
 class Stepper(Protocol):
@@ -49,7 +51,8 @@ class DraftStepper:
             for (slot, sequence), tokens in zip(batch.items(), inputs, strict=True)
             for position, token in enumerate(tokens, sequence.start.position + sequence.length)
         ]
-        best = self.model.decode(*torch.tensor(rows).unbind(1)).max(-1)
+        slots, fed, positions = torch.tensor(rows).unbind(1)
+        best = self.model.decode(slots, fed, positions, int(positions.max()) + 1).max(-1)
         chosen, logits = iter(best.indices.tolist()), iter(best.values.tolist())
         steps: Steps = [], []
         for _, *draft in inputs:
@@ -62,19 +65,21 @@ class DraftStepper:
 
 
 class StaticStepper:
-    """Several steps a launch, at one of a few batch sizes, with all state on the device."""
+    """Several steps a launch, in one of a few shapes, with all state on the device.
+
+    A step runs the first so many slots. Free ones among them write only to themselves.
+    """
 
     runs_ahead = True
     steps_per_launch = 8
 
     def __init__(self, model: Model, num_slots: int, length: int) -> None:
         self.model = model
-        self.last_position = length - 1
-        sizes = [1, 2, 4, 8, 16, *range(32, num_slots, 32)]
-        self.sizes = [*(size for size in sizes if size < num_slots), num_slots]
-        state = torch.zeros(3, num_slots, dtype=torch.long, device=model.device)
-        self.slots, self.tokens, self.positions = state  # The first by row, the others by slot.
-        self.chosen = torch.zeros(2, num_slots, device=model.device)
+        self.rows = [*(rows for rows in STATIC_ROWS if rows < num_slots), num_slots]
+        self.reaches = [*(reach for reach in STATIC_REACHES if reach < length), length]
+        self.slots = torch.arange(num_slots, device=model.device)
+        self.tokens, self.positions = torch.zeros_like(self.slots), torch.zeros_like(self.slots)
+        self.chosen = torch.zeros(2, num_slots, device=model.device)  # Tokens, and their logits.
 
     def begin(self, admitted: Batch) -> None:
         rows = torch.tensor([(slot, *sequence.start) for slot, sequence in admitted.items()])
@@ -82,57 +87,58 @@ class StaticStepper:
         self.tokens[slots], self.positions[slots] = tokens, positions
 
     def launch(self, batch: Batch) -> Fetch:
-        slots = list(batch)
-        size = self.sizes[bisect_left(self.sizes, len(slots))]
-        # Padding repeats the newest, so shortest, page. Its rows compute and write the same.
-        padded = slots + slots[-1:] * (size - len(slots))
-        self.slots[:size] = upload(torch.tensor(padded), self.model.device)
+        # The launch before this one is not recorded yet.
+        farthest = max(each.start.position + each.length for each in batch.values())
+        farthest += 2 * self.steps_per_launch
+        rows = next(rows for rows in self.rows if rows > max(batch))
+        reach = next((reach for reach in self.reaches if reach > farthest), self.reaches[-1])
         steps = []
         for _ in range(self.steps_per_launch):
-            self.step(size)
-            steps.append(self.chosen[:, : len(slots)].clone())
-        return self.download(torch.stack(steps))
+            self.step(rows, reach)
+            steps.append(self.chosen.clone())
+        wait = self.download(torch.stack(steps))
 
-    def step(self, size: int) -> None:
-        slots = self.slots[:size]
-        positions = self.positions[slots]
-        logits, tokens = self.model.decode(slots, self.tokens[slots], positions).max(-1)
-        self.tokens[slots] = tokens
-        # A page runs on for a few steps until the host sees that it has ended.
-        self.positions[slots] = (positions + 1).clamp_max(self.last_position)
-        self.chosen[0, :size], self.chosen[1, :size] = self.tokens[slots], logits
+        def fetch() -> Steps:
+            tokens, logits = wait()[..., list(batch)].permute(1, 2, 0)
+            return tokens.long().tolist(), logits.tolist()
 
-    def download(self, chosen: Tensor) -> Fetch:
-        return lambda: _by_page(chosen)
+        return fetch
+
+    def step(self, rows: int, reach: int) -> None:
+        tokens, positions = self.tokens[:rows], self.positions[:rows]
+        best = self.model.decode(self.slots[:rows], tokens, positions, reach).max(-1)
+        self.chosen[0, :rows], self.chosen[1, :rows] = best.indices, best.values
+        tokens.copy_(best.indices)
+        # A page runs on after its end, until its slot is taken again.
+        positions.add_(1).clamp_max_(self.reaches[-1] - 1)
+
+    def download(self, chosen: Tensor) -> Callable[[], Tensor]:
+        return lambda: chosen
 
 
 class GraphStepper(StaticStepper):
-    """The static step, captured as one CUDA graph for each size."""
+    """The static step, captured as one CUDA graph for each shape."""
 
     def __init__(self, model: Model, num_slots: int, length: int) -> None:
         super().__init__(model, num_slots, length)
-        self.graphs = {size: torch.cuda.CUDAGraph() for size in self.sizes}
+        self.graphs: dict[tuple[int, int], torch.cuda.CUDAGraph] = {}
         pool = torch.cuda.graph_pool_handle()
-        for size in reversed(self.sizes):
-            super().step(size)  # Kernels must be compiled and loaded before a capture.
-            with torch.cuda.graph(self.graphs[size], pool, capture_error_mode="thread_local"):
-                super().step(size)
+        for shape in product(reversed(self.rows), reversed(self.reaches)):
+            super().step(*shape)  # Kernels must be chosen and loaded before a capture.
+            graph = self.graphs[shape] = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graph, pool, capture_error_mode="thread_local"):
+                super().step(*shape)
 
-    def step(self, size: int) -> None:
-        self.graphs[size].replay()
+    def step(self, rows: int, reach: int) -> None:
+        self.graphs[rows, reach].replay()
 
-    def download(self, chosen: Tensor) -> Fetch:
+    def download(self, chosen: Tensor) -> Callable[[], Tensor]:
         on_host = chosen.to("cpu", non_blocking=True)
         copied = torch.cuda.Event(blocking=True)
         copied.record()
 
-        def fetch() -> Steps:
+        def wait() -> Tensor:
             copied.synchronize()
-            return _by_page(on_host)
+            return on_host
 
-        return fetch
-
-
-def _by_page(chosen: Tensor) -> Steps:
-    tokens, logits = chosen.permute(1, 2, 0)  # from [steps, token or logit, pages]
-    return tokens.long().tolist(), logits.tolist()
+        return wait

@@ -73,4 +73,11 @@ class Picture:
     link: str | None = None  # Without one it leaves nothing in the markdown.
 
 
-Block = Paragraph | Heading | ListItem | Formula | Code | Table | Picture
+@dataclass(frozen=True, slots=True)
+class RunningHead:
+    """A head, foot or page number that the reader saw. It leaves nothing in the markdown."""
+
+    text: str
+
+
+Block = Paragraph | Heading | ListItem | Formula | Code | Table | Picture | RunningHead

@@ -20,6 +20,7 @@ from nougat_ray.markup.blocks import (
     ListItem,
     Paragraph,
     Picture,
+    RunningHead,
     Span,
 )
 from nougat_ray.markup.dollar_math import parse_inline
@@ -139,8 +140,10 @@ def _to_blocks(element: _Element) -> Iterator[Block]:
         yield Formula(tex.mend(text, True)) if element.is_closed else Paragraph((Span(text),))
     elif name in _CHECKBOXES:
         yield Paragraph(parse_inline(_CHECKBOXES[name] + text))
-    elif not text.strip() or (name in _FURNITURE and len(text) <= _LONGEST_FURNITURE):
+    elif not text.strip():
         pass
+    elif name in _FURNITURE and len(text) <= _LONGEST_FURNITURE:
+        yield RunningHead(text)
     elif name in _HEADINGS:
         yield Heading(parse_inline(text), _HEADINGS[name])
     elif name == "list_item":

@@ -15,6 +15,7 @@ from nougat_ray.markup.blocks import (
     ListItem,
     Paragraph,
     Picture,
+    RunningHead,
     Table,
 )
 from nougat_ray.markup.escaping import escape_block_start, escape_tex, printable
@@ -52,6 +53,8 @@ def _write(block: Block) -> str:
             return tex and f"$${tex}{' ' * tex.endswith('$')}$$"
         case Picture(link=link):
             return f"![]({quote(link)})" if link else ""
+        case RunningHead():
+            return ""
         case Code():
             return _code(block)
         case Table():

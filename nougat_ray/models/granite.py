@@ -100,8 +100,8 @@ class Granite:
             starts.append(Start(last, len(prompt)))
         return starts
 
-    def decode(self, slots: Tensor, tokens: Tensor, positions: Tensor) -> Tensor:
-        self.cache.select(slots, positions)
+    def decode(self, slots: Tensor, tokens: Tensor, positions: Tensor, reach: int) -> Tensor:
+        self.cache.select(slots, positions, reach)
         x, cos, sin = self.embed(tokens), self.cos[positions], self.sin[positions]
         for layer in self.layers:
             x = layer(x, cos, sin, self._attend_to_cache)

@@ -88,9 +88,10 @@ class Nougat:
                 self.image.fill(layer.index, slot, *both.chunk(2, -2))
         return [Start(START_TOKEN, 0)] * len(slots)
 
-    def decode(self, slots: Tensor, tokens: Tensor, positions: Tensor) -> Tensor:
-        self.text.select(slots, positions)
-        self.image.select(slots, torch.full_like(positions, self.encoder.num_outputs - 1))
+    def decode(self, slots: Tensor, tokens: Tensor, positions: Tensor, reach: int) -> Tensor:
+        self.text.select(slots, positions, reach)
+        patches = self.encoder.num_outputs
+        self.image.select(slots, torch.full_like(positions, patches - 1), patches)
         x = self.embed_norm(self.embed(tokens) + self.position_table[positions])
         for layer in self.layers:
             x = layer(x, self.text, self.image)

@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import ray
@@ -19,8 +20,6 @@ from ray._private import ray_constants
 from ray._private.utils import read_ray_address
 
 from nougat_ray.errors import RunError
-
-QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
 
 PRIVATE_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Forces loopback, on Linux too.
@@ -38,9 +37,7 @@ def connected() -> Iterator[None]:
     if ray.is_initialized():
         yield
     else:
-        # Ray's C++ half writes to the terminal whatever Python's logging is set to.
-        log_level = {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}
-        with patch.dict(os.environ, log_level), _joined() if _has_cluster() else _private():
+        with _joined() if _has_cluster() else _private():
             yield
 
 
@@ -61,7 +58,7 @@ def _has_cluster() -> bool:
 @contextmanager
 def _joined() -> Iterator[None]:
     try:
-        ray.init(address="auto", **QUIET)
+        _init(address="auto")
     except (OSError, ray.exceptions.RayError) as error:
         raise RunError(f"Cannot join the Ray cluster: {error}") from error
     try:
@@ -86,16 +83,28 @@ def _private() -> Iterator[None]:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         try:
             with patch.dict(os.environ, HOME=home):
-                ray.init(
+                _init(
                     address="local",
                     include_dashboard=False,
                     runtime_env=workers_home,
                     object_store_memory=_object_store_bytes(),
-                    **QUIET,
                 )
             yield
         finally:
             ray.shutdown()
+
+
+def _init(**options: Any) -> None:
+    # Ray's C++ half writes to the terminal unless this variable is set, and then says that it is.
+    log_level = {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}
+    terminal = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere, patch.dict(os.environ, log_level):
+            os.dup2(nowhere.fileno(), 2)
+            ray.init(logging_level=logging.CRITICAL, log_to_driver=False, **options)
+    finally:
+        os.dup2(terminal, 2)
+        os.close(terminal)
 
 
 def _object_store_bytes() -> int:

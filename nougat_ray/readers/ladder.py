@@ -4,12 +4,15 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import replace
 
 from nougat_ray.errors import UnreadableError
+from nougat_ray.markup.blocks import RunningHead
 from nougat_ray.markup.markdown import serialize
 from nougat_ray.readers.checks import Evidence, is_garbled, judge
 from nougat_ray.readers.mending import mend
 from nougat_ray.readers.reader import ImageReader, Reader, Transcript
 from nougat_ray.readers.retry import read_in_parts
 from nougat_ray.records import Page, PageResult, PageStatus, Reading
+
+LONGEST_RUNNING_HEADS = 300  # Characters on one page.
 
 
 class Ladder:
@@ -79,6 +82,11 @@ class Ladder:
         if not self.is_checked:
             return reading
         verdict = judge(reading.markdown, evidence)
+        heads = " ".join(x.text for x in transcript.blocks if isinstance(x, RunningHead))
+        if verdict.flags == ("dropped_text",) and 0 < len(heads) <= LONGEST_RUNNING_HEADS:
+            # What the reader saw and rightly left out is not lost.
+            with_heads = judge(f"{reading.markdown}\n\n{heads}", evidence)
+            verdict = verdict if with_heads.flags else with_heads
         # What does not generate cannot loop: its repeats are the page's own.
         found = [x for x in verdict.flags if x != "looped" or isinstance(reader, ImageReader)]
         return replace(

@@ -24,7 +24,4 @@ def _parts(page: Page) -> Iterator[tuple[Image.Image, float]]:
     for view in page.views:
         image = unpack_image(view.image)
         for box in split_in_parts(image):
-            # Each stays where it was, on a sheet of the same size: models know whole pages.
-            part = Image.new("RGB", image.size, "white")
-            part.paste(image.crop(box), box[:2])
-            yield part, view.longest_side
+            yield image.crop(box), view.longest_side  # At the page's scale, so never reduced more.

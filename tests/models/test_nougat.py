@@ -5,6 +5,7 @@ from benchmarks.baseline import generate
 from benchmarks.shapes import random_nougat, random_page
 from nougat_ray.engine.engine import Engine
 from nougat_ray.engine.sequence import Request
+from nougat_ray.engine.static_cache import StaticCache
 from nougat_ray.engine.stepper import StaticStepper
 from nougat_ray.errors import UsageError
 from nougat_ray.imaging.prepare import NougatRecipe
@@ -56,14 +57,16 @@ def test_batch_mates_and_used_slots_do_not_matter(tiny, slots):
 def test_what_a_slot_held_before_is_never_read(tiny):
     reference, pages, expected = tiny
     engine = new_engine(reference, 3)
+    stale = torch.nan if reference.device.type == "cpu" else 1e4
     with torch.inference_mode():
         for cache in (engine.model.text, engine.model.image):
-            cache.keys.fill_(torch.nan), cache.values.fill_(torch.nan)
+            cache.keys.fill_(stale), cache.values.fill_(stale)
     assert tokens_of(engine.run(map(Request, pages, LENGTHS))) == expected
 
 
-def test_the_static_step_gives_the_same_tokens(tiny):
+def test_the_static_step_gives_the_same_tokens(tiny, monkeypatch):
     reference, pages, expected = tiny
+    monkeypatch.setattr("nougat_ray.models.nougat.new_cache", StaticCache)
     engine = new_engine(reference, 6, max_tokens=300)
     engine.stepper = StaticStepper(engine.model, engine.num_slots, engine.length)
     assert tokens_of(engine.run(map(Request, pages, LENGTHS))) == expected

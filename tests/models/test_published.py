@@ -9,6 +9,8 @@ import transformers
 
 from nougat_ray.engine.engine import Engine
 from nougat_ray.engine.sequence import Request
+from nougat_ray.engine.static_cache import StaticCache
+from nougat_ray.engine.stepper import StaticStepper
 from nougat_ray.models import loading
 from nougat_ray.readers.catalog import PUBLISHED
 from nougat_ray.readers.checkpoints import RefusedError, pin_on_hub
@@ -22,7 +24,7 @@ MAX_TOKENS = 150
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("name", PUBLISHED)
-def test_float32_gives_transformers_tokens(name, device):
+def test_float32_gives_transformers_tokens(name, device, monkeypatch):
     try:
         checkpoint = pin_on_hub(PUBLISHED[name])
     except RefusedError as refusal:
@@ -47,6 +49,12 @@ def test_float32_gives_transformers_tokens(name, device):
         ]
     )
     assert [result.tokens for result in results] == [*expected, expected[0]]
+
+    # A GPU's cache and step, wherever this runs.
+    monkeypatch.setattr(f"nougat_ray.models.{checkpoint.family}.new_cache", StaticCache)
+    engine = Engine(model, memory=2**30, max_slots=1, max_tokens=40, stops_loops=False)
+    engine.stepper = StaticStepper(model, engine.num_slots, engine.length)
+    assert engine.run([Request(tiles[0])])[0].tokens == expected[0][:40]
     assert "A weight on a string swings" in tokenizer.decode(results[0].tokens)
 
 

@@ -135,7 +135,10 @@ def test_an_interrupted_run_stayed_on_loopback_and_resumes(tmp_path, command, ro
         "pipeline.commit_seconds=0.2",
     ]
     job = psutil.Popen(
-        [sys.executable, ROOT / "jobs/convert.py", *words[1:]], stderr=subprocess.PIPE
+        [sys.executable, ROOT / "jobs/convert.py", *words[1:]],
+        stderr=subprocess.PIPE,
+        # A shell has its background jobs, such as these tests, ignore Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     while not (any(tmp_path.glob("out/pages/*.parquet")) or job.poll()):
         time.sleep(0.1)
