@@ -53,6 +53,8 @@ class Config:
     def __post_init__(self) -> None:
         if self.readers == []:
             raise UsageError("readers: the ladder needs at least one reader.")
+        if self.redo and not self.checks.enabled:
+            raise UsageError("redo needs the checks, to tell whether a new reading is better.")
 
 
 def _require_positive(section: object, prefix: str, *names: str) -> None:

@@ -13,7 +13,7 @@ from nougat_ray.pipeline.pools import Pools
 from nougat_ray.readers.assembly import build_intake, build_ladder
 from nougat_ray.readers.catalog import Rung
 from nougat_ray.readers.ladder import Ladder
-from nougat_ray.records import Page
+from nougat_ray.records import Page, PageResult
 
 # These travel to the driver as rows, since Ray would bury their message in tracebacks.
 FATAL = (RunError, UsageError)
@@ -79,11 +79,21 @@ class ModelActor:
     async def _read(self, record: object) -> object:
         if not isinstance(record, Page):
             return record
+        try:
+            return await self._ladder().read(record)
+        except FATAL as error:
+            return error
+        except Exception as error:
+            # Readers that break say so with a RunError. This must not block the job for ever.
+            cause = f"unexpected {type(error).__name__}: {error}"
+            return PageResult(record.document, record.number, record.label, "failed", error=cause)
+
+    def _ladder(self) -> Ladder:
         pools = self.pools
         try:
             self.ladder = self.ladder or build_ladder(
                 self.rungs, self.config, pools.device, pools.threads, pools.slots
             )
-            return await self.ladder.read(record)
-        except FATAL as error:
-            return error
+        except Exception as error:
+            raise RunError(f"Cannot start the readers: {error}") from error
+        return self.ladder

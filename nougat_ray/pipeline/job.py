@@ -7,14 +7,16 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
+from difflib import get_close_matches
 from importlib import metadata
+from typing import get_args
 
 from nougat_ray import storage
 from nougat_ray.config import Config
 from nougat_ray.errors import RunError, UsageError
 from nougat_ray.pipeline.progress import notify
 from nougat_ray.readers.catalog import OCR, TEXT_LAYER, Rung, pin_ladder
-from nougat_ray.records import Document
+from nougat_ray.records import Document, PageStatus
 from nougat_ray.sources.listing import list_sources
 from nougat_ray.tables import (
     Output,
@@ -41,6 +43,8 @@ def run_conversion(
     if not sources:
         raise UsageError(f"There is no document in {', '.join(inputs)}.")
     output.create()
+    if config.redo:
+        _check_redo(config.redo, summarize(output))
     previous = last_run(output)
     ladder = pin_ladder(config.readers, previous.readers if previous else (), notify)
     if not config.checks.enabled:
@@ -82,6 +86,20 @@ def run_conversion(
     counts = {"pages_read": pages_read, "documents": summary.documents, "pages": summary.pages}
     record_run(output, replace(run, state="finished", finished_at=datetime.now(UTC), counts=counts))
     return summary
+
+
+def _check_redo(terms: Sequence[str], held: Summary) -> None:
+    """A mistyped term would match nothing, and look like a job well done."""
+    known = [*get_args(PageStatus), *held.flags, *(name.partition("@")[0] for name in held.readers)]
+    for term in terms:
+        if "," in term and "://" not in term:
+            raise UsageError(f"Write several terms as a list: redo=[{term}]")
+        if (
+            term.isidentifier()
+            and term not in known
+            and (guess := get_close_matches(term, known, 1, 0.75))
+        ):
+            raise UsageError(f"No page has {term}. Did you mean redo={guess[0]}?")
 
 
 def _new_run(inputs: Sequence[str], ladder: Sequence[Rung], config: Config) -> Run:

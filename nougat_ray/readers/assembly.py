@@ -35,10 +35,8 @@ def build_ladder(
     rungs: Sequence[Rung], config: Config, device: str, threads: int, slots: int
 ) -> Ladder:
     """torch and the server's client are imported only for a ladder that needs them."""
-    readers: dict[str, Reader] = {
-        TEXT_LAYER: TextLayerReader(),
-        OCR: OcrReader(threads, config.pipeline.page_seconds),
-    }
+    ocr = OcrReader(threads, config.pipeline.page_seconds)
+    readers: dict[str, Reader] = {TEXT_LAYER: TextLayerReader(), OCR: ocr}
     if models := {rung.label: rung.checkpoint for rung in rungs if rung.checkpoint}:
         from nougat_ray.readers.device import Device
         from nougat_ray.readers.model import ModelReader
@@ -50,4 +48,4 @@ def build_ladder(
         from nougat_ray.readers.remote import ServerReader
 
         readers[server.label] = ServerReader(server, config.engine.max_tokens)
-    return Ladder([readers[rung.label] for rung in rungs], config.checks.enabled)
+    return Ladder([readers[rung.label] for rung in rungs], ocr, config.checks.enabled)

@@ -83,6 +83,7 @@ def _pin(name: str) -> Rung:
     if re.fullmatch(r"\w[\w.-]*/[\w.-]+", name) and not Path(name).parent.is_dir():
         return Rung(name, pin_on_hub(name))
     known = [*PUBLISHED, TEXT_LAYER, OCR]
+    name = name.rpartition("@")[2]  # It may be a URL without its scheme, and with a password.
     if "," in name:
         raise UsageError(f"Write several readers as a list: readers=[{name}]")
     if guess := difflib.get_close_matches(name, known, n=1):

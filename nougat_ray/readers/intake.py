@@ -76,6 +76,7 @@ class _Sheet:
 
     def __init__(self, leaf: Leaf, languages: tuple[str, ...]) -> None:
         self.leaf, self.survey, self.share = leaf, Survey(), 1.0
+        self.languages = languages
         self.rendered: dict[int, list[Image.Image]] = {}
         self.usual_pixels = USUAL.render_pixels(leaf.longest_side)
         if leaf.is_scan or not leaf.text_layer:
@@ -94,12 +95,19 @@ class _Sheet:
         return self.leaf.longest_side * self.share
 
     def is_blank(self) -> bool:
-        """Visible text is never blank. A scan's layer may be what OCR made of the specks."""
-        layer_words = sum(len(word) > 2 and word.isalpha() for word in self.leaf.text_layer.split())
-        return self.survey.is_blank and layer_words < 3
+        """A scan's layer may be what OCR made of the specks, so our own OCR has the last word."""
+        if not self.survey.is_blank or not _has_words(self.leaf.text_layer):
+            return self.survey.is_blank
+        return bool(self.languages) and not _has_words(
+            tesseract.recognize_all(self.images(), self.languages)
+        )
 
     def images(self, pixels: int | None = None) -> list[Image.Image]:
         pixels = pixels or self.usual_pixels
         if pixels not in self.rendered:
             self.rendered[pixels] = self.survey.apply(self.leaf.render(round(pixels / self.share)))
         return self.rendered[pixels]
+
+
+def _has_words(text: str) -> bool:
+    return sum(len(word) > 2 and word.isalpha() for word in text.split()) >= 3

@@ -8,6 +8,7 @@ from nougat_ray.markup.blocks import RunningHead
 from nougat_ray.markup.markdown import serialize
 from nougat_ray.readers.checks import Evidence, is_garbled, judge
 from nougat_ray.readers.mending import mend
+from nougat_ray.readers.plain import OcrReader
 from nougat_ray.readers.reader import ImageReader, Reader, Transcript
 from nougat_ray.readers.retry import read_in_parts
 from nougat_ray.records import Page, PageResult, PageStatus, Reading
@@ -16,8 +17,11 @@ LONGEST_RUNNING_HEADS = 300  # Characters on one page.
 
 
 class Ladder:
-    def __init__(self, readers: Sequence[Reader], is_checked: bool = True) -> None:
-        self.readers, self.is_checked = readers, is_checked
+    def __init__(
+        self, readers: Sequence[Reader], referee: OcrReader | None = None, is_checked: bool = True
+    ) -> None:
+        """The `referee` decides between a model and a scan's OCR layer that contradicts it."""
+        self.readers, self.referee, self.is_checked = readers, referee, is_checked
 
     async def read(self, page: Page) -> PageResult:
         if page.is_blank and page.flags:
@@ -29,15 +33,16 @@ class Ladder:
             if not reading.flags or (not self.is_checked and reading.flags != ("refused",)):
                 return _result(page, "rescued" if rejected else "ok", reading, rejected)
             rejected.append(reading)
-        if all(reading.flags == ("refused",) for reading in rejected):
-            return _result(replace(page, error=rejected[0].raw), "failed", None, rejected)
         best = max(rejected, key=lambda each: (bool(each.markdown), each.score))
+        refusals = [reading.raw for reading in rejected if reading.flags == ("refused",)]
+        if refusals and not best.markdown:
+            return _result(replace(page, error=refusals[0]), "failed", None, rejected)
         rejected.remove(best)
         return _result(page, "suspect", best, rejected)
 
     async def _attempts(self, page: Page) -> AsyncIterator[Reading]:
         """Each next attempt is made only if the caller asks for it."""
-        may_retry = True
+        may_retry, is_layer_disputed = True, False
         for reader in self.readers:
             evidence = _evidence(page, reader)
             # The last reader tries in any case: a poor reading is better than none.
@@ -46,6 +51,13 @@ class Ladder:
                 continue
             try:
                 transcript = await reader.read(page, evidence.witness)
+                if self._contradicts_ocr_layer(reader, transcript, evidence):
+                    is_layer_disputed = True
+                    if self.referee and page.languages and page.ocr_text is None:
+                        page = replace(page, ocr_text=await self.referee.recognize(page))
+                        evidence = _evidence(page, reader)
+                if is_layer_disputed and "ocr-layer" in reader.own_witnesses and not evidence.kind:
+                    transcript = replace(transcript, flags=("disputed",))
                 for reading in self._versions(reader, transcript, evidence):
                     yield reading
                 if may_retry and isinstance(reader, ImageReader):
@@ -55,6 +67,16 @@ class Ladder:
                             yield replace(reading, fixes=("read_in_parts", *reading.fixes))
             except UnreadableError as error:
                 yield Reading(reader.label, "", str(error), flags=("refused",))
+
+    def _contradicts_ocr_layer(
+        self, reader: Reader, transcript: Transcript, evidence: Evidence
+    ) -> bool:
+        """Either may be wrong: the layer can be poor, or that of another page."""
+        return (
+            evidence.kind == "ocr-layer"
+            and not transcript.flags
+            and "invented_text" in self._judged(reader, transcript, evidence).flags
+        )
 
     def _versions(
         self, reader: Reader, transcript: Transcript, evidence: Evidence

@@ -42,25 +42,29 @@ class OcrReader(Reader):
     async def read(self, page: Page, witness: str) -> Transcript:
         if not page.languages:
             raise UnreadableError("there is no OCR data for the document's language")
-        return await asyncio.wrap_future(self.threads.submit(self._read, page))
-
-    def _read(self, page: Page) -> Transcript:
-        if not hasattr(self.local, "sandbox"):
-            self.local.sandbox = Sandbox(self.page_seconds)
-        text, again = self.local.sandbox.stream(_recognize_twice, page)
+        text = await self.recognize(page) if page.ocr_text is None else page.ocr_text
+        again = await self.recognize(page, is_second_pass=True)
         # Tesseract turns anything into letters, but only print into the same words twice.
         first, second = (Counter(re.findall(r"[^\W_]+", each)) for each in (text, again))
         steadiness = (first & second).total() / max(1, first.total())
         flags = ("unsteady",) if first and steadiness < LEAST_STEADINESS else ()
         return replace(_transcript(text), flags=flags, confidence=steadiness)
 
+    async def recognize(self, page: Page, is_second_pass: bool = False) -> str:
+        def run() -> str:
+            if not hasattr(self.local, "sandbox"):
+                self.local.sandbox = Sandbox(self.page_seconds)
+            [text] = self.local.sandbox.stream(_recognize, page, is_second_pass)
+            return text
 
-def _recognize_twice(page: Page) -> Iterator[str]:
+        return await asyncio.wrap_future(self.threads.submit(run))
+
+
+def _recognize(page: Page, is_second_pass: bool) -> Iterator[str]:
     from nougat_ray.readers.tesseract import recognize_all  # MuPDF stays out of the actor.
 
-    images = [unpack_image(view.image) for view in page.views]
-    yield recognize_all(images, page.languages) if page.ocr_text is None else page.ocr_text
-    yield recognize_all((_nudged(image) for image in images), page.languages)
+    images = (unpack_image(view.image) for view in page.views)
+    yield recognize_all(map(_nudged, images) if is_second_pass else images, page.languages)
 
 
 def _nudged(image: Image.Image) -> Image.Image:

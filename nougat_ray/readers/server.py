@@ -121,6 +121,8 @@ class ServerClient:
             isinstance(answer, ChatCompletion) and answer.choices and answer.choices[0].message
         ):
             raise ValueError("its answer is not a chat completion")
+        if not isinstance(answer.choices[0].message.content, str | None):
+            raise ValueError("its answer's content is not text")
         return answer
 
     async def _is_about_the_page(self, error: Exception) -> bool:

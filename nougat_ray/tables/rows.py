@@ -79,7 +79,7 @@ def all_failed(pages: list[Row]) -> bool:
 
 
 def describe_faults(pages: list[Row]) -> str | None:
-    """For example `page 2 suspect: loop; pages 4-6, 9 failed: out of time`."""
+    """For example `page 2 suspect: looped; pages 4-6, 9 failed: out of time`."""
     numbers = defaultdict(list)
     for page in sorted(pages, key=lambda page: page["page"]):
         if page["status"] in ("suspect", "failed"):

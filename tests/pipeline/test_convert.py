@@ -212,6 +212,8 @@ def test_a_submitted_job_joins_its_cluster(tmp_path, rows, free_ports):
         (["readers=[text_layer]"], "Did you mean text-layer?"),
         (["readers=[ocr]", "languages=[klingon]"], "no OCR data"),
         (["--config", "nowhere.yaml"], "Cannot read nowhere.yaml"),
+        (["redo=supsect"], "Did you mean redo=suspect?"),
+        (["redo=suspect", "checks.enabled=false"], "redo needs the checks"),
         (["--fast"], "unrecognized arguments: --fast"),
     ],
 )

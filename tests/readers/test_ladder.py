@@ -1,11 +1,13 @@
 """Real pages, intake, checks and plain readers, with scripted readings in a model's place."""
 
 import asyncio
+from dataclasses import replace
 
+import pymupdf
 import pytest
 
 from nougat_ray.errors import RunError, UnreadableError
-from nougat_ray.markup import mmd
+from nougat_ray.markup import doctags, mmd
 from nougat_ray.readers.intake import Intake
 from nougat_ray.readers.ladder import Ladder
 from nougat_ray.readers.plain import OcrReader, TextLayerReader
@@ -23,7 +25,8 @@ TWO_PARAGRAPHS = HALF + "\n" * 12 + REST
 class Scripted(ImageReader):
     label = "model"
 
-    def __init__(self, whole, parts=(), flags=(), writes=True):
+    def __init__(self, whole, parts=(), flags=(), writes=True, parser=mmd):
+        self.parser = parser
         self.whole, self.parts, self.flags, self.writes = whole, list(parts), flags, writes
 
     def can_write(self, witness):
@@ -32,7 +35,7 @@ class Scripted(ImageReader):
     async def read(self, page, witness):
         if isinstance(self.whole, Exception):
             raise self.whole
-        return Transcript(self.whole, tuple(mmd.parse(self.whole)), 1, self.flags)
+        return Transcript(self.whole, tuple(self.parser.parse(self.whole)), 1, self.flags)
 
     async def read_image(self, image, longest_side, witness):
         text = self.parts.pop(0) if self.parts else ""
@@ -126,3 +129,49 @@ def test_a_refusal_fails_the_page_but_a_broken_reader_stops_the_run(typeset):
 def test_without_checks_the_first_reading_stands(typeset):
     result = read(typeset, Scripted("Nonsense"), TextLayerReader(), is_checked=False)
     assert (result.status, result.reading.markdown) == ("ok", "Nonsense")
+
+
+def test_a_misread_number_is_flagged_and_then_mended(load):
+    page = load(text_pdf(f"{HALF} It lists 4,127 ships in all. {REST}"))
+    result = read(page, Scripted(f"{HALF} It lists 4,721 ships in all. {REST}"), TextLayerReader())
+    assert (result.status, result.flags, result.fixes) == (
+        "rescued",
+        ("altered_numbers",),
+        ("mended",),
+    )
+    assert "4,127" in result.reading.markdown and "4,721" in result.reading.raw
+
+
+def test_ocr_decides_between_a_model_and_another_pages_layer(scan):
+    other = "Sheep were driven over the pass each autumn to the markets of the plain. " * 6
+    page = replace(scan, text_layer=other, ocr_text=None)
+    result = read(page, Scripted(PARAGRAPH), TextLayerReader(), referee=OcrReader(1, 60))
+    assert (result.status, result.reading.markdown) == ("ok", PARAGRAPH)
+    result = read(page, Scripted(PARAGRAPH), TextLayerReader())
+    assert result.status == "suspect" and "disputed" in result.flags
+
+
+def test_a_page_that_no_reader_can_take_fails_with_the_cause(scan):
+    page = replace(scan, text_layer="", ocr_text=None, languages=())
+    result = read(page, TextLayerReader(), OcrReader(1, 60))
+    assert result.status == "failed" and "no OCR data" in result.error
+
+
+def test_a_blank_scan_is_blank_whatever_its_layer_says(load):
+    pdf = pymupdf.open(stream=scanned_pdf(page_image("")))
+    pdf[0].insert_text((72, 300), "what old software made of the specks", render_mode=3)
+    assert load(pdf.tobytes()).is_blank
+
+
+def test_footers_that_the_reader_saw_and_left_out_are_not_dropped_text(load):
+    feet = ["Printed by the county archive for private study and research only", "Sheet 12 of 40"]
+    page = load(text_pdf("\n\n\n".join([HALF, *feet])))
+    tags = f"<text>{HALF}</text>" + "".join(f"<page_footer>{x}</page_footer>" for x in feet)
+    result = read(page, Scripted(tags, parser=doctags))
+    assert (result.status, result.reading.markdown) == ("ok", HALF)
+    assert read(page, Scripted(HALF)).status == "suspect"
+
+
+def test_ocr_that_does_not_give_the_same_words_twice_is_suspect(scan):
+    result = read(replace(scan, ocr_text=PARAGRAPH.replace("e", "o")), OcrReader(1, 60))
+    assert (result.status, result.flags) == ("suspect", ("unsteady",))
