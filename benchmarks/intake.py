@@ -80,9 +80,7 @@ def main():
     for kind, costs in found.items():
         print(f"{kind}: median, slowest")
         for name, times in costs.items():
-            print(
-                f"  {name:<36}{statistics.median(times):7.1f}{max(times):8.1f} (n={len(times)})"
-            )
+            print(f"  {name:<36}{statistics.median(times):7.1f}{max(times):8.1f} (n={len(times)})")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,8 @@ MOST_INPUT_BLOCKS = 10_000
 PAGES_PER_BATCH, TEXT_PAGES_PER_BATCH = 2, 64
 
 WORKER_ENVIRONMENT = {
+    # OpenMP's threads spin for long, which halves a model's speed when a rasterizer needs a core.
+    "GOMP_SPINCOUNT": "1500",
     "ORT_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "DISABLE_SAFETENSORS_CONVERSION": "1",

@@ -16,6 +16,7 @@ class Device:
     def __init__(self, config: Config, kind: str, threads: int, slots: int, models: int) -> None:
         hardware.keep_freed_memory()
         torch.set_num_threads(threads)
+        torch.backends.cudnn.allow_tf32 = False  # So that float32 is float32 on a GPU too.
         if kind == "cuda" and not torch.cuda.is_available():
             raise RunError(
                 "torch cannot use the GPU: install its CUDA build, or set engine.device=cpu."

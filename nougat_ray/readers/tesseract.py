@@ -98,11 +98,13 @@ def best_turn(image: Image.Image, languages: Sequence[str]) -> int:
     sheet = Sheet.of(image)
     marks = Marks.of(sheet.ink(sheet.contrast()))
     patch = ImageOps.expand(densest_print(sheet, marks), 10, 255)
-    shares = {}
-    for turn in find_direction(marks).possible_turns():
+    direction, shares = find_direction(marks), {}
+    # With no lines to be seen, it takes more than the few letters that any photograph gives.
+    doubt = 3 if direction.is_lined else 10
+    for turn in direction.possible_turns():
         with _read(patch.rotate(turn, expand=True), languages, _ONE_BLOCK) as found:
             tokens = found[0].get_text().split()
-        shares[turn] = sum(map(len, filter(_is_word, tokens))) / (sum(map(len, tokens)) + 3)
+        shares[turn] = sum(map(len, filter(_is_word, tokens))) / (sum(map(len, tokens)) + doubt)
     best, second, *_ = sorted(shares, key=shares.__getitem__, reverse=True)
     # Up to 0.7 of what Tesseract makes of inverted or foreign text looks like words.
     return best if shares[best] > max(0.75, shares[second] + 0.1) else 0
