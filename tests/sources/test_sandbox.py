@@ -20,13 +20,14 @@ def child_of(sandbox):
     return pid
 
 
-def test_one_child_serves_many_calls_and_outlives_an_exception(sandbox):
+def test_one_child_serves_many_calls_and_is_replaced_after_an_exception(sandbox):
     first = child_of(sandbox)
+    assert child_of(sandbox) == first != os.getpid()
     items = sandbox.stream(map, int, ["1", "x"])
     assert next(items) == 1
     with pytest.raises(UnreadableError, match="ValueError"):
         next(items)
-    assert child_of(sandbox) == first != os.getpid()
+    assert child_of(sandbox) != first
 
 
 def test_a_crash_costs_one_call(sandbox):
