@@ -104,6 +104,8 @@ def time_engine(engine, workload, drafts):
 
 
 def time_transformers(workload, setting, num_pages):
+    # cuDNN's attention plans anew for each length, which a growing cache would pay at every step.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     dtype, batch = setting.split(":")
     reference, batch = workload.reference(getattr(torch, dtype)), int(batch)
     generate(reference, workload.pages[:1], 4, workload.prompts)
