@@ -2,7 +2,6 @@
 
 import random
 import re
-import time
 
 import pytest
 
@@ -109,11 +108,8 @@ def test_any_grid_of_cell_tags_keeps_its_words():
         *((plain, "", unit) for unit in ("<", "&a", "* ", "#", "[")),
     ],
 )
-def test_a_loop_costs_linear_time(parser, start, unit):
-    def seconds(repeats):
-        began = time.process_time()
-        serialize(parser.parse(start + unit * repeats + r"$\]"))
-        return time.process_time() - began
-
-    # Sixteen times the input would cost 256 times as much in quadratic time.
-    assert seconds(16_000) < 80 * seconds(1_000) + 0.1
+@pytest.mark.timeout(60)
+def test_a_long_loop_neither_hangs_nor_explodes(parser, start, unit):
+    """At this length, quadratic work takes minutes."""
+    raw = start + unit * 100_000 + r"$\]"
+    assert len(serialize(parser.parse(raw))) < 20 * len(raw)
