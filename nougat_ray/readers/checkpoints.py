@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, Literal
 
 import huggingface_hub as hub
@@ -132,8 +131,7 @@ def _download_from_s3(files: dict[str, storage.File], revision: str) -> Path:
             partial = Path(scratch, revision)
             partial.mkdir()
             for name, file in files.items():
-                with storage.local_copy(file.uri) as path:
-                    shutil.move(path, partial / PurePosixPath(name).name)
+                storage.copy_to(file.uri, partial / name)
             with suppress(OSError):  # Another actor on this node was quicker.
                 partial.rename(folder)
     return folder
