@@ -166,9 +166,10 @@ def test_a_submitted_job_joins_its_cluster(tmp_path, rows, free_ports):
     environment = (
         os.environ | PRIVATE_ENVIRONMENT | {"HOME": str(tmp_path), "PATH": f"{tools}:{os.defpath}"}
     )
-    port, dashboard = free_ports(2)
+    port, dashboard, agent = free_ports(3)
     scratch = Path("/tmp", f"ray-test-{port}")  # Socket paths must be short.
     start = [f"--port={port}", f"--dashboard-port={dashboard}", f"--temp-dir={scratch}", "--block"]
+    start.append(f"--dashboard-agent-listen-port={agent}")  # Its fixed default may be taken.
     head = psutil.Popen(
         [tools / "ray", "start", "--head", *start],
         env=environment,
@@ -192,9 +193,12 @@ def test_a_submitted_job_joins_its_cluster(tmp_path, rows, free_ports):
             tmp_path / "out",
             "readers=text-layer",
         ]
-        run = subprocess.run(
-            [*submit, "--", *job], env=environment, cwd=ROOT, capture_output=True, text=True
-        )
+        for _ in range(6):  # The head may be up before the agent that takes jobs.
+            run = subprocess.run(
+                [*submit, "--", *job], env=environment, cwd=ROOT, capture_output=True, text=True
+            )
+            if "No available agent" not in run.stderr:
+                break
         assert run.returncode == 0, run.stdout + run.stderr
         assert any(scratch.glob("session_latest/logs/ray-data/*")), "it used this cluster"
     finally:
