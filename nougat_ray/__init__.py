@@ -20,8 +20,11 @@ def convert(inputs: Location | Iterable[Location], output: Location, **settings:
     Settings are those of the command: `readers=["granite-docling"], engine={"dtype": "float32"}`.
     Raises `UsageError` on a wrong call and `RunError` if the run breaks.
     """
+    from nougat_ray.config import Config
     from nougat_ray.pipeline.job import run_conversion
     from nougat_ray.settings import load_config
 
     locations = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    return run_conversion([os.fspath(each) for each in locations], output, load_config(settings))
+    return run_conversion(
+        [os.fspath(each) for each in locations], output, load_config(Config, settings)
+    )

@@ -13,7 +13,7 @@ SLOTS = {"cpu": 32, "cuda": 256}
 @dataclass
 class EngineConfig:
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    dtype: Literal["auto", "float32", "bfloat16"] = "auto"
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     memory: int | None = None  # Bytes of cache in one model actor, shared by the ladder's models.
     slots: int | None = None  # The most pages that one model decodes at once.
     max_tokens: int | None = None
@@ -41,11 +41,22 @@ class PipelineConfig:
 
 
 @dataclass
+class InputConfig:
+    """How to reach inputs on S3, where that differs from how the output is reached."""
+
+    profile: str | None = None
+    endpoint_url: str | None = None
+    anonymous: bool = False
+    requester_pays: bool = False
+
+
+@dataclass
 class Config:
     readers: list[str] | None = None  # None is the default ladder, whose models may be refused.
     passwords: list[str] = field(default_factory=list, repr=False)
     languages: list[str] | None = None  # For classic OCR. None is English, if it is installed.
     redo: list[str] = field(default_factory=list)
+    input: InputConfig = field(default_factory=InputConfig)
     engine: EngineConfig = field(default_factory=EngineConfig)
     checks: ChecksConfig = field(default_factory=ChecksConfig)
     pipeline: PipelineConfig = field(default_factory=PipelineConfig)

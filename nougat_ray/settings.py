@@ -3,43 +3,45 @@
 import difflib
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar
 
 import yaml
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import ByteSize, TypeAdapter
 
-from nougat_ray.config import Config
 from nougat_ray.errors import UsageError
 
-LIST_KEYS = ("readers", "passwords", "languages", "redo")
+C = TypeVar("C")
 
 
-def load_config(*layers: Mapping[str, Any]) -> Config:
-    """Later layers win. Keys may be dotted or nested."""
-    defaults = dict(_flatten(asdict(Config())))
-    config = OmegaConf.structured(Config)
+def load_config(kind: type[C], *layers: Mapping[str, Any]) -> C:
+    """Fill a dataclass of settings. Later layers win. Keys may be dotted or nested."""
+    blank: Any = kind()
+    list_keys = {each.name for each in fields(blank) if str(each.type).startswith("list[")}
+    defaults = dict(_flatten(asdict(blank), list_keys))
+    config = OmegaConf.structured(kind)
     # Kept from OmegaConf, which gives `${x}` and `???` a meaning and quotes values in errors.
     lists: dict[str, Any] = {}
-    for key, value in (item for layer in layers for item in _flatten(layer)):
+    for key, value in (item for layer in layers for item in _flatten(layer, list_keys)):
         is_unset = value is None or value == "" or (value == "null" and key != "passwords")
         if is_unset and any(name.startswith(f"{key}.") for name in defaults):
             continue  # A section with nothing in it.
         if key not in defaults:
             raise UsageError(_unknown_key(key, list(defaults)))
         try:
-            typed = defaults[key] if is_unset else _typed(key, value)
-            if key in LIST_KEYS:
-                lists[key] = typed
+            if key in list_keys:
+                lists[key] = defaults[key] if is_unset else _texts(value)
             else:
+                typed = defaults[key] if is_unset else _typed(key, value)
                 OmegaConf.update(config, key, typed)
                 OmegaConf.select(config, key, throw_on_missing=True)
         except (OmegaConfBaseException, ValueError) as error:
             raise UsageError(f"{key}: {str(error).splitlines()[0]}") from None
-    return replace(cast(Config, OmegaConf.to_object(config)), **lists)
+    filled: Any = OmegaConf.to_object(config)
+    return replace(filled, **lists)
 
 
 def read_file(path: str) -> Mapping[str, Any]:
@@ -69,20 +71,24 @@ def _parse_yaml(text: str | bytes, origin: str) -> Any:
         raise UsageError(f"{origin}{place}: not valid YAML: {problem}.") from None
 
 
-def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flatten(
+    settings: Mapping[str, Any], list_keys: set[str], prefix: str = ""
+) -> Iterator[tuple[str, Any]]:
     for key, value in settings.items():
-        if isinstance(value, Mapping) and key not in LIST_KEYS:
-            yield from _flatten(value, f"{prefix}{key}.")
+        if isinstance(value, Mapping) and key not in list_keys:
+            yield from _flatten(value, list_keys, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
 
 
+def _texts(value: Any) -> list[str]:
+    items = value if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(item, str | int | os.PathLike) for item in items):
+        raise ValueError("it must be a list of texts")
+    return [str(item) for item in items]
+
+
 def _typed(key: str, value: Any) -> Any:
-    if key in LIST_KEYS:
-        items = value if isinstance(value, list | tuple) else [value]
-        if not all(isinstance(item, str | int | os.PathLike) for item in items):
-            raise ValueError("it must be a list of texts")
-        return [str(item) for item in items]
     if key == "engine.memory":
         try:
             return int(TypeAdapter(ByteSize).validate_python(value))

@@ -1,11 +1,12 @@
 import pytest
 
+from nougat_ray.config import Config
 from nougat_ray.errors import UsageError
 from nougat_ray.settings import load_config, parse_assignments, read_file
 
 
 def configure(*assignments):
-    return load_config(parse_assignments(assignments))
+    return load_config(Config, parse_assignments(assignments))
 
 
 def test_assignments_are_typed():
@@ -18,7 +19,9 @@ def test_assignments_are_typed():
 
 
 def test_python_takes_nested_or_dotted_keys(tmp_path):
-    config = load_config({"engine": {"dtype": "float32"}, "engine.slots": 3, "readers": [tmp_path]})
+    config = load_config(
+        Config, {"engine": {"dtype": "float32"}, "engine.slots": 3, "readers": [tmp_path]}
+    )
     assert (config.engine.dtype, config.engine.slots) == ("float32", 3)
     assert config.readers == [str(tmp_path)]
 
@@ -57,5 +60,5 @@ def test_a_wrong_setting_is_named(assignment, message):
 def test_a_file_as_windows_saves_it_and_assignments_over_it(tmp_path, encoding):
     text = "# é\r\n\r\nreaders: [ocr]\r\nchecks:\r\nengine:\r\n  dtype: float32\r\n  slots: 2\r\n"
     (tmp_path / "c.yaml").write_bytes(text.encode(encoding))
-    config = load_config(read_file(str(tmp_path / "c.yaml")), {"engine.slots": "5"})
+    config = load_config(Config, read_file(str(tmp_path / "c.yaml")), {"engine.slots": "5"})
     assert (config.readers, config.engine.dtype, config.engine.slots) == (["ocr"], "float32", 5)

@@ -2,6 +2,7 @@ import itertools
 
 import pytest
 
+from nougat_ray.config import Config
 from nougat_ray.errors import UsageError
 from nougat_ray.pipeline.pools import size_pools
 from nougat_ray.settings import load_config
@@ -10,7 +11,7 @@ GIB = 2**30
 
 
 def pools(nodes, has_models=True, **settings):
-    return size_pools(nodes, load_config(settings), has_models, num_documents=1000)
+    return size_pools(nodes, load_config(Config, settings), has_models, num_documents=1000)
 
 
 def test_two_cores_go_to_one_model_actor():

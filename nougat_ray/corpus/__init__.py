@@ -1,0 +1,1 @@
+"""Pairs of page image and markup, for training."""
