@@ -20,6 +20,7 @@ from ray._private import ray_constants
 from ray._private.utils import read_ray_address
 
 from nougat_ray.errors import RunError
+from nougat_ray.pipeline import signals
 
 PRIVATE_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Forces loopback, on Linux too.
@@ -37,7 +38,7 @@ def connected() -> Iterator[None]:
     if ray.is_initialized():
         yield
     else:
-        with _joined() if _has_cluster() else _private():
+        with signals.interruptible(), _joined() if _has_cluster() else _private():
             yield
 
 
@@ -58,13 +59,13 @@ def _has_cluster() -> bool:
 @contextmanager
 def _joined() -> Iterator[None]:
     try:
-        _init(address="auto")
-    except (OSError, ray.exceptions.RayError) as error:
-        raise RunError(f"Cannot join the Ray cluster: {error}") from error
-    try:
+        try:
+            _init(address="auto")
+        except (OSError, ray.exceptions.RayError) as error:
+            raise RunError(f"Cannot join the Ray cluster: {error}") from error
         yield
     finally:
-        ray.shutdown()
+        _shut_down()
 
 
 @contextmanager
@@ -91,7 +92,7 @@ def _private() -> Iterator[None]:
                 )
             yield
         finally:
-            ray.shutdown()
+            _shut_down()
 
 
 def _init(**options: Any) -> None:
@@ -99,12 +100,24 @@ def _init(**options: Any) -> None:
     log_level = {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}
     terminal = os.dup(2)
     try:
-        with Path(os.devnull).open("w") as nowhere, patch.dict(os.environ, log_level):
+        with (
+            signals.shielded(),
+            Path(os.devnull).open("w") as nowhere,
+            patch.dict(os.environ, log_level),
+            patch("ray._private.utils.set_sigterm_handler"),  # Ray's would exit with no commit.
+        ):
             os.dup2(nowhere.fileno(), 2)
             ray.init(logging_level=logging.CRITICAL, log_to_driver=False, **options)
+            signals.reclaim()
     finally:
         os.dup2(terminal, 2)
         os.close(terminal)
+
+
+def _shut_down() -> None:
+    with signals.shielded():
+        ray.shutdown()
+        signals.reclaim()
 
 
 def _object_store_bytes() -> int:
