@@ -1,5 +1,6 @@
 """The Delta tables: schemas, the writer, resume and queries."""
 
+from nougat_ray.tables.corrections import CorrectedPage, add_correction, corrected_pages
 from nougat_ray.tables.export import export_markdown
 from nougat_ray.tables.output import Output
 from nougat_ray.tables.resume import plan_work
@@ -8,11 +9,14 @@ from nougat_ray.tables.summary import Failure, Summary, summarize
 from nougat_ray.tables.writer import ResultWriter
 
 __all__ = [
+    "CorrectedPage",
     "Failure",
     "Output",
     "ResultWriter",
     "Run",
     "Summary",
+    "add_correction",
+    "corrected_pages",
     "export_markdown",
     "last_run",
     "plan_work",

@@ -17,8 +17,11 @@ class Output:
         self.pages = Table(f"{self.location}/pages", schemas.PAGES, ["doc_id", "page"])
         self.figures = Table(f"{self.location}/figures", schemas.FIGURES, ["name"])
         self.runs = Table(f"{self.location}/runs", schemas.RUNS, ["run_id"])
+        self.corrections = Table(
+            f"{self.location}/corrections", schemas.CORRECTIONS, ["doc_id", "revision"]
+        )
 
     def create(self) -> None:
         """Make whichever tables are absent."""
-        for table in (self.documents, self.pages, self.figures, self.runs):
+        for table in (self.documents, self.pages, self.figures, self.runs, self.corrections):
             table.create()

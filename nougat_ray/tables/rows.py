@@ -14,7 +14,7 @@ _MAX_CAUSES = 5
 
 def page_row(result: PageResult, run_id: str) -> Row:
     reading = result.reading
-    return _storable(
+    return storable(
         _inherited(result.document)
         | {
             # Once is enough, and a book may have as many notes as pages.
@@ -40,7 +40,7 @@ def page_row(result: PageResult, run_id: str) -> Row:
 
 def unopened_row(document: Document, run_id: str) -> Row:
     """The row of a document that could not be opened. Only these have a `page_count` of 0."""
-    return _storable(
+    return storable(
         _inherited(document)
         | {
             "page_count": 0,
@@ -55,13 +55,19 @@ def unopened_row(document: Document, run_id: str) -> Row:
     )
 
 
-def assembled_row(pages: list[Row], run_id: str) -> Row:
+def assembled_row(pages: list[Row], corrections: list[Row], run_id: str) -> Row:
     pages = sorted(pages, key=lambda page: page["page"])
-    gaps = {index for index, page in enumerate(pages) if _may_lack_text(page)}
-    markdown, offsets = assemble([page["markdown"] for page in pages], gaps)
+    corrected = {
+        row["page"] - 1: row["markdown"]
+        for row in sorted(corrections, key=lambda row: row["revision"])
+        if row["sha256"] == pages[0]["sha256"]
+    }
+    gaps = {index for index, page in enumerate(pages) if _may_lack_text(page)} - corrected.keys()
+    texts = [corrected.get(index, page["markdown"]) for index, page in enumerate(pages)]
+    markdown, offsets = assemble(texts, gaps)
     error = describe_faults(pages)
     return {name: pages[0][name] for name in INHERITED} | {
-        "status": "failed" if all_failed(pages) else "partial" if error else "ok",
+        "status": "failed" if all_failed(pages) and not corrected else "partial" if error else "ok",
         "error": error,
         "markdown": markdown,
         "page_offsets": offsets,
@@ -117,7 +123,7 @@ def _inherited(document: Document) -> Row:
     }
 
 
-def _storable(row: Row) -> Row:
+def storable(row: Row) -> Row:
     """A broken text layer or file name can hold lone surrogates, which Parquet cannot."""
 
     def mend(value: object) -> object:

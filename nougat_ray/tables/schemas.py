@@ -60,6 +60,19 @@ PAGES = pa.schema(
 
 FIGURES = pa.schema({"name": pa.string(), "image": pa.binary()})
 
+CORRECTIONS = pa.schema(
+    {
+        "doc_id": pa.string(),
+        "sha256": pa.string(),
+        "page": pa.int32(),
+        "revision": pa.int32(),
+        "markdown": pa.string(),
+        "author": pa.string(),
+        "correction_id": pa.string(),
+        "corrected_at": _TIME,
+    }
+)
+
 RUNS = pa.schema(
     {
         "run_id": pa.string(),

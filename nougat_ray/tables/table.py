@@ -59,6 +59,10 @@ class Table:
         )
         self.load()
 
+    def exists(self) -> bool:
+        with _one_line_errors(f"Cannot read {self.location}"):
+            return DeltaTable.is_deltatable(self._url, storage.delta_options(self.location))
+
     def load(self) -> DeltaTable:
         """The latest snapshot, opened with the present credentials."""
         with _one_line_errors(f"Cannot read {self.location}"):

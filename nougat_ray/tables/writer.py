@@ -83,12 +83,14 @@ def write_documents(
     def revise(held: Groups) -> Groups:
         # Read after the documents' snapshot, so a job that got ahead of us causes a conflict.
         pages = output.pages.read(doc_ids)
+        corrections = output.corrections.read(doc_ids) if output.corrections.exists() else {}
+        output.corrections.forget(doc_ids)
         complete.clear()
         revised: Groups = {}
         for doc_id in doc_ids:
             if rows.is_complete(pages[doc_id]):
                 complete.add(doc_id)
-                row = rows.assembled_row(pages[doc_id], run_id)
+                row = rows.assembled_row(pages[doc_id], corrections.get(doc_id, []), run_id)
             elif doc_id in unopened:
                 row = unopened[doc_id]
             else:
