@@ -1,4 +1,7 @@
-"""Files at a location: a local path or an `s3://` URI."""
+"""Files at a location: a local path or an `s3://` URI.
+
+What is listed or read is taken for an input (see `use_input`), except within `ordinary_access`.
+"""
 
 import os
 import re
@@ -11,11 +14,13 @@ from typing import BinaryIO
 
 from nougat_ray.errors import RunError, UnreadableError, UsageError
 from nougat_ray.storage import disk, s3
+from nougat_ray.storage.access import CONNECTIONS as CONNECTIONS
+from nougat_ray.storage.access import ordinary_access as ordinary_access
+from nougat_ray.storage.access import reconnect as reconnect
+from nougat_ray.storage.access import use_input as use_input
 from nougat_ray.storage.file import File as File
 from nougat_ray.storage.file import cause
 from nougat_ray.storage.file import storable as storable
-from nougat_ray.storage.s3 import CONNECTIONS as CONNECTIONS
-from nougat_ray.storage.s3 import reconnect as reconnect
 
 
 def is_s3(location: str) -> bool:

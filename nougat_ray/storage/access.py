@@ -1,0 +1,100 @@
+"""Whose keys and which endpoint an S3 request uses."""
+
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import asdict, dataclass
+from functools import cache
+from typing import Any
+
+from nougat_ray.config import InputConfig
+from nougat_ray.errors import UsageError
+
+CONNECTIONS = 10  # The size of boto3's pool.
+
+_LOCK = threading.Lock()  # Threads may share a client, but not make one together.
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """What differs from boto3's ordinary configuration."""
+
+    profile: str | None = None
+    endpoint_url: str | None = None
+    anonymous: bool = False
+    requester_pays: bool = False
+
+    def session(self) -> Any:
+        environment = sorted(item for item in os.environ.items() if item[0].startswith("AWS_"))
+        with _LOCK:
+            return _session(self.profile, *environment)
+
+    def client(self, region: str | None = None) -> Any:
+        session = self.session()
+        with _LOCK:
+            return _client(session, self, region)
+
+
+ORDINARY = Access()
+
+_input = ORDINARY
+_is_reading_input = ContextVar("is_reading_input", default=True)
+
+
+def use_input(access: InputConfig) -> None:
+    """From now on this process lists and reads S3 so. Writes and tables are not affected."""
+    global _input  # noqa: PLW0603
+    if access.anonymous and access.requester_pays:
+        raise UsageError("input.requester_pays needs an account, so it cannot be anonymous.")
+    if access.endpoint_url and not re.fullmatch(r"https?://[^\s@?/][^\s@?]*", access.endpoint_url):
+        raise UsageError("input.endpoint_url must look like https://host:port, and hold no keys.")
+    _input = Access(**asdict(access))
+
+
+@contextmanager
+def ordinary_access() -> Iterator[None]:
+    """Within it, this thread reads what is not an input, such as a model's checkpoint."""
+    token = _is_reading_input.set(False)
+    try:
+        yield
+    finally:
+        _is_reading_input.reset(token)
+
+
+def for_reading() -> Access:
+    return _input if _is_reading_input.get() else ORDINARY
+
+
+def reconnect() -> None:
+    """Read boto3's configuration anew. Roles refresh themselves, but keys in a file do not."""
+    _session.cache_clear()
+    _client.cache_clear()
+
+
+@cache
+def _session(profile: str | None, *environment: tuple[str, str]) -> Any:
+    import boto3
+
+    return boto3.Session(profile_name=profile)
+
+
+@cache
+def _client(session: Any, access: Access, region: str | None) -> Any:
+    from botocore import UNSIGNED
+    from botocore.config import Config
+
+    config = Config(
+        signature_version=UNSIGNED if access.anonymous else None,
+        retries={"mode": os.environ.get("AWS_RETRY_MODE", "standard")},
+        connect_timeout=10,
+        read_timeout=30,
+    )
+    client = session.client("s3", region, endpoint_url=access.endpoint_url or None, config=config)
+    if access.requester_pays:
+        client.meta.events.register(
+            "before-parameter-build.s3", lambda params, **_: params.update(RequestPayer="requester")
+        )
+    return client
