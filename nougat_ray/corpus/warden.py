@@ -29,7 +29,7 @@ def confine(program: Path) -> None:
     roots = [root for root in program.parents if (root / "texmf-dist").is_dir()]
     rules = Landlock(strict=False).allow_read_write(".")
     rules.add_path_rule(os.devnull, access=AccessFs.READ_FILE | AccessFs.WRITE_FILE)
-    for path in filter(Path.exists, map(Path, (*_CODE, *_DATA, *roots, program))):
+    for path in filter(Path.exists, [*map(Path, _CODE + _DATA), *roots, program]):
         listing = AccessFs.READ_DIR if path.is_dir() else AccessFs(0)
         rules.add_path_rule(path, access=AccessFs.READ_FILE | listing)
     rules.allow_execute(*filter(os.path.exists, _CODE), *roots, program).apply()

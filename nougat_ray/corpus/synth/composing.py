@@ -1,0 +1,104 @@
+"""Choose a sample's items, font and layout."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from random import Random
+
+from nougat_ray.corpus.records import Split
+from nougat_ray.corpus.splits import split_of
+from nougat_ray.corpus.synth.blocks import Block, Style, blocks_of
+from nougat_ray.corpus.synth.config import SynthConfig
+from nougat_ray.corpus.synth.invention import invent
+from nougat_ray.corpus.synth.items import Item
+
+# Random items count as this many of the stock, so they fill in where a split has few.
+_INVENTED_WEIGHT = 3
+_PAPERS = ((612, 792), (595, 842))  # Letter and A4, in points.
+_MOST_PAGE_CHARACTERS = 6000  # More would not fit Nougat's decoder.
+_MOST_MISSES = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """Lengths are in points."""
+
+    font: str
+    size: int
+    leading: float
+    width: int  # Of a column.
+    columns: int = 1
+    paper: tuple[int, int] | None = None  # None for a crop.
+    height: int = 4000  # Of a column.
+    gutter: int = 18
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    split: Split
+    layout: Layout
+    blocks: list[Block]  # TeX leaves out those that do not fit.
+
+
+class Composer:
+    def __init__(self, items: Iterable[Item], config: SynthConfig) -> None:
+        self.config = config
+        self.weights = {kind: weight for kind, weight in vars(config.weights).items() if weight}
+        self.stock: defaultdict[Split, dict[str, list[Item]]] = defaultdict(dict)
+        self.stock_weight: defaultdict[Split, float] = defaultdict(float)
+        for item in sorted(set(items), key=lambda item: (item.kind, item.content, item.weight)):
+            if item.kind in self.weights:
+                self.stock[item.split].setdefault(item.kind, []).append(item)
+                self.stock_weight[item.split] += item.weight
+
+    def compose(self, seed: int, number: int) -> Sample:
+        key = f"synth {seed} {number}"
+        random, split = Random(key), split_of(key)
+        layout = self._layout(random)
+        if layout.paper:
+            area = layout.width * layout.columns * layout.height
+            room = min(_MOST_PAGE_CHARACTERS, int(2.1 * area / (layout.size * layout.leading)))
+        else:
+            room = random.randint(self.config.shortest, self.config.longest)
+        style = Style.random(random, self.config.numbered)
+        blocks = blocks_of(self._items(random, split, room), style, random)
+        if not layout.paper:
+            # The markup has floats last. A page may show them anywhere, but a crop keeps the order.
+            blocks.sort(key=lambda block: block.is_float)
+        return Sample(split, layout, blocks)
+
+    def _layout(self, random: Random) -> Layout:
+        font, size = random.choice(self.config.fonts), random.choice(self.config.sizes)
+        leading = round(size * random.uniform(1.15, 1.4), 1)
+        if random.random() >= self.config.pages:
+            return Layout(font, size, leading, random.randint(26, 44) * size)
+        paper = random.choice(_PAPERS)
+        height = paper[1] - 2 * random.randint(60, 90)
+        if random.random() < self.config.two_columns:
+            return Layout(font, size, leading, random.randint(220, 250), 2, paper, height)
+        return Layout(font, size, leading, random.randint(350, 470), 1, paper, height)
+
+    def _items(self, random: Random, split: Split, room: int) -> list[Item]:
+        stock = self.stock[split]
+        scarcity = _INVENTED_WEIGHT / (_INVENTED_WEIGHT + self.stock_weight[split])
+        invented = max(self.config.invented, scarcity)
+        items: list[Item] = []
+        budget, misses = room, 0
+        # What is left of a budget is not filled with scraps.
+        while not items or (room > max(30, budget // 10) and misses < _MOST_MISSES):
+            if random.random() < invented or misses >= _MOST_MISSES:
+                item = invent(random, self._kind(random, self.weights), split, max(room, 8))
+                fits = not items or len(item.content) <= room
+            else:
+                item = random.choice(stock[self._kind(random, stock)])
+                fits = len(item.content) <= (room if items else self.config.longest)
+            if fits and item not in items:
+                items.append(item)
+                room -= len(item.content)
+            else:
+                misses += 1
+        return items
+
+    def _kind(self, random: Random, kinds: Iterable[str]) -> str:
+        names = list(kinds)
+        return random.choices(names, [self.weights[name] for name in names])[0]

@@ -1,0 +1,139 @@
+"""Collect an author's definitions and expand them."""
+
+from collections.abc import Container
+from dataclasses import dataclass
+
+from nougat_ray.corpus.synth.tokens import DEEPEST, UNKNOWN, Node, Nodes, Reader, text_of
+
+_STEPS_A_USE = 300  # A macro that needs more calls itself.
+_GROWTH = 30  # How many times its own size a source may expand to.
+
+_COMMANDS = (r"\newcommand", r"\renewcommand", r"\providecommand", r"\DeclareRobustCommand")
+
+
+@dataclass(frozen=True, slots=True)
+class Macro:
+    body: Nodes
+    count: int = 0
+    default: "Nodes | None" = None  # Of the first argument, which it makes optional.
+
+
+class Macros:
+    def __init__(self, reserved: Container[str], size: int) -> None:
+        """Definitions of `reserved` names are ignored: they restyle what is understood here."""
+        self.reserved = reserved
+        self.table: dict[str, Macro] = {}
+        self.fuel = 10_000 + _GROWTH * size
+
+    def learn(self, nodes: Nodes) -> Nodes:
+        r"""Return the nodes without their definitions and without what `\iffalse` hides."""
+        kept: Nodes = []
+        reader = Reader(nodes)
+        for node in reader:
+            if node == r"\iffalse":
+                _skip_branch(reader)
+            elif isinstance(node, list):
+                kept.append(self.learn(node))
+            elif definitions := node[0] == "\\" and _definitions(node, reader):
+                for name, macro in definitions.items():
+                    is_spare = node == r"\providecommand" and name in self.table
+                    if name[:1] == "\\" and name not in self.reserved and not is_spare:
+                        self.table[name] = macro
+            else:
+                kept.append(node)
+        return kept
+
+    def expand(self, nodes: Nodes, depth: int = 0) -> Nodes:
+        self.fuel -= len(nodes)
+        if depth > DEEPEST or self.fuel < 0:
+            return [UNKNOWN]
+        expanded: Nodes = []
+        reader = Reader(nodes)
+        unread, steps = len(nodes), 0  # Of the original nodes; since the last of them.
+        for node in reader:
+            if len(reader.rest) < unread:
+                unread, steps = len(reader.rest), 0
+            if isinstance(node, list):
+                expanded.append(self.expand(node, depth + 1))
+            elif node not in self.table:
+                expanded.append(node)
+            elif (steps := steps + 1) > _STEPS_A_USE or self.fuel < 0:
+                del reader.rest[unread:]
+                expanded.append(UNKNOWN)
+            else:
+                macro = self.table[node]
+                arguments = _arguments(macro, reader)
+                unread = min(unread, len(reader.rest))
+                reader.put_back(self._substitute(macro.body, arguments))
+        return expanded
+
+    def _substitute(self, body: Nodes, arguments: dict[str, Nodes]) -> Nodes:
+        result: Nodes = []
+        for node in body:
+            if isinstance(node, list):
+                part: Nodes = [self._substitute(node, arguments)]
+            else:
+                part = arguments.get(node, [node])
+            self.fuel -= len(part)
+            if self.fuel < 0:
+                return [UNKNOWN]
+            result += part
+        return result
+
+
+def _arguments(macro: Macro, reader: Reader) -> dict[str, Nodes]:
+    arguments = []
+    if macro.default is not None:
+        option = reader.option()
+        arguments.append(macro.default if option is None else option)
+    arguments += [reader.argument() for _ in range(macro.count - len(arguments))]
+    return {f"#{number}": argument for number, argument in enumerate(arguments, 1)}
+
+
+def _definitions(command: str, reader: Reader) -> dict[str, Macro]:
+    if command in _COMMANDS:
+        reader.accept("*")
+        return {text_of(reader.argument()): _with_signature(reader)}
+    if command in (r"\newenvironment", r"\renewenvironment"):
+        reader.accept("*")
+        name = text_of(reader.argument())
+        opening = _with_signature(reader)
+        return {f"\\begin{{{name}}}": opening, f"\\end{{{name}}}": Macro(reader.argument())}
+    if command in (r"\def", r"\gdef", r"\edef", r"\xdef"):
+        name = text_of(reader.argument())
+        parameters: Nodes = []
+        while reader.rest and isinstance(reader.rest[-1], str):
+            parameters.append(reader.rest.pop())
+        body = reader.argument()
+        is_plain = parameters == [f"#{number + 1}" for number in range(len(parameters))]
+        return {name: Macro(body, len(parameters)) if is_plain else Macro([UNKNOWN])}
+    if command == r"\let":
+        name = text_of(reader.argument())
+        reader.accept("=")
+        return {name: Macro(reader.argument())}
+    if command == r"\DeclareMathOperator":
+        star: Nodes = ["*"] if reader.accept("*") else []
+        return {text_of(reader.argument()): Macro([r"\operatorname", *star, reader.argument()])}
+    if command == r"\DeclarePairedDelimiter":
+        name, left, right = reader.argument(), reader.argument(), reader.argument()
+        return {text_of(name): Macro([r"\paired", left, right])}
+    return {}
+
+
+def _with_signature(reader: Reader) -> Macro:
+    count = text_of(reader.option() or ["0"])
+    default = reader.option()
+    body = reader.argument()
+    return Macro(body, int(count), default) if count in set("0123456789") else Macro([UNKNOWN])
+
+
+def _skip_branch(reader: Reader) -> None:
+    depth = 1
+    for node in reader:
+        depth += _is_conditional(node) - (node == r"\fi")
+        if depth == 0 or (depth == 1 and node == r"\else"):
+            return
+
+
+def _is_conditional(node: Node) -> bool:
+    return isinstance(node, str) and node[:3] == r"\if" and node not in (r"\iff", r"\ifthenelse")
