@@ -56,6 +56,8 @@ class Config:
     passwords: list[str] = field(default_factory=list, repr=False)
     languages: list[str] | None = None  # For classic OCR. None is English, if it is installed.
     redo: list[str] = field(default_factory=list)
+    dry_run: bool = False  # Count what is left to do, and write nothing.
+    sample: int | None = None  # Read this many random pages, and project the whole job.
     input: InputConfig = field(default_factory=InputConfig)
     engine: EngineConfig = field(default_factory=EngineConfig)
     checks: ChecksConfig = field(default_factory=ChecksConfig)
@@ -64,6 +66,10 @@ class Config:
     def __post_init__(self) -> None:
         if self.readers == []:
             raise UsageError("readers: the ladder needs at least one reader.")
+        if self.sample is not None and self.sample < 1:
+            raise UsageError(f"sample must be above 0, not {self.sample}.")
+        if self.sample and self.dry_run:
+            raise UsageError("sample reads pages and dry_run reads none: choose one.")
         if self.redo and not self.checks.enabled:
             raise UsageError("redo needs the checks, to tell whether a new reading is better.")
 

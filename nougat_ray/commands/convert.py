@@ -11,6 +11,8 @@ settings, as key=value (docs/settings.md has them all):
                          a checkpoint's hub id, folder or S3 URI, or a vision server's URL
   languages=[deu,fra]    the data for classic OCR
   redo=suspect           read again the pages with this status, flag or reader
+  dry_run=true           count what is left to do, and write nothing
+  sample=N               read N random pages, and project the whole job's hours
   passwords=[x,y]        tried on encrypted PDFs
   engine.dtype=float32   precision
   engine.memory=4GiB     the cache budget
@@ -47,9 +49,10 @@ def _convert(arguments: argparse.Namespace) -> int:
     inputs, layers = inputs_and_settings(arguments)
     config = load_config(Config, *layers)
 
+    from nougat_ray.pipeline.forecast import Forecast
     from nougat_ray.pipeline.job import run_conversion
     from nougat_ray.report import describe
 
-    summary = run_conversion(inputs, arguments.output, config)
-    print(describe(summary))
-    return 3 if summary.has_failures else 0
+    outcome = run_conversion(inputs, arguments.output, config)
+    print(outcome if isinstance(outcome, Forecast) else describe(outcome))
+    return 3 if outcome.has_failures else 0

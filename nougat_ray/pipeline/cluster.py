@@ -17,6 +17,7 @@ from unittest.mock import patch
 
 import ray
 from ray._private import ray_constants
+from ray._private.accelerators import NvidiaGPUAcceleratorManager
 from ray._private.utils import read_ray_address
 
 from nougat_ray.errors import RunError
@@ -42,6 +43,11 @@ def connected() -> Iterator[None]:
             yield
 
 
+def is_private() -> bool:
+    """Whether this process started Ray, so that no node will ever join."""
+    return ray._private.worker.global_worker.node.is_head()
+
+
 def _has_cluster() -> bool:
     if address := os.environ.get("RAY_ADDRESS"):
         return address != "local"
@@ -59,10 +65,7 @@ def _has_cluster() -> bool:
 @contextmanager
 def _joined() -> Iterator[None]:
     try:
-        try:
-            _init(address="auto")
-        except (OSError, ray.exceptions.RayError) as error:
-            raise RunError(f"Cannot join the Ray cluster: {error}") from error
+        _init("join the Ray cluster", address="auto")
         yield
     finally:
         _shut_down()
@@ -85,6 +88,7 @@ def _private() -> Iterator[None]:
         try:
             with patch.dict(os.environ, HOME=home):
                 _init(
+                    "start Ray",
                     address="local",
                     include_dashboard=False,
                     runtime_env=workers_home,
@@ -95,7 +99,7 @@ def _private() -> Iterator[None]:
             _shut_down()
 
 
-def _init(**options: Any) -> None:
+def _init(action: str, **options: Any) -> None:
     # Ray's C++ half writes to the terminal unless this variable is set, and then says that it is.
     log_level = {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}
     terminal = os.dup(2)
@@ -109,6 +113,8 @@ def _init(**options: Any) -> None:
             os.dup2(nowhere.fileno(), 2)
             ray.init(logging_level=logging.CRITICAL, log_to_driver=False, **options)
             signals.reclaim()
+    except Exception as error:  # Ray raises plain ones.
+        raise RunError(f"Cannot {action}: {' '.join(str(error).split())}") from error
     finally:
         os.dup2(terminal, 2)
         os.close(terminal)
@@ -122,4 +128,6 @@ def _shut_down() -> None:
 
 def _object_store_bytes() -> int:
     """Ray Data fills half of the store with pages that wait, so its default would waste memory."""
-    return max(512, 128 * (os.cpu_count() or 1)) * 2**20
+    gpus = NvidiaGPUAcceleratorManager.get_current_node_num_accelerators()
+    # The pages in a GPU's slots count against the store too.
+    return (max(512, 128 * (os.cpu_count() or 1)) + 4096 * gpus) * 2**20

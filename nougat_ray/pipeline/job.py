@@ -2,21 +2,26 @@
 
 import os
 import platform
-import re
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from difflib import get_close_matches
 from importlib import metadata
-from typing import get_args
+from typing import Any, get_args
+from unittest.mock import patch
+
+from deltalake.exceptions import TableNotFoundError
 
 from nougat_ray import storage
 from nougat_ray.config import Config
 from nougat_ray.errors import RunError, UsageError
+from nougat_ray.pipeline import signals
+from nougat_ray.pipeline.forecast import Forecast
 from nougat_ray.pipeline.progress import notify
 from nougat_ray.readers.catalog import OCR, TEXT_LAYER, Rung, pin_ladder
-from nougat_ray.records import Document, PageStatus
+from nougat_ray.records import Document, PageStatus, Source, Work
 from nougat_ray.sources.listing import list_sources
 from nougat_ray.tables import (
     Output,
@@ -34,19 +39,91 @@ LIBRARIES = {"nougat-ray", "torch", "transformers", "pymupdf", "ray", "deltalake
 
 def run_conversion(
     inputs: Sequence[str], location: str | os.PathLike[str], config: Config
-) -> Summary:
+) -> Summary | Forecast:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if not inputs:
         raise UsageError("Name at least one INPUT.")
+    storage.use_input(config.input)
     output = Output(location)
-    sources = list_sources(inputs, notify)
-    if not sources:
-        raise UsageError(f"There is no document in {', '.join(inputs)}.")
-    output.create()
-    if config.redo:
-        _check_redo(config.redo, summarize(output))
+    with signals.interruptible():
+        sources = list_sources(inputs, notify)
+        if not sources:
+            raise UsageError(f"There is no document in {', '.join(inputs)}.")
+        if config.dry_run:
+            return Forecast.of(sources, _plan_without_writing(output, sources, config))
+        output.create()
+        if config.redo:
+            _check_redo(config.redo, summarize(output))
+        ladder, config = _pin_readers(output, sources, config)
+        run = _new_run(inputs, ladder, config)
+        try:
+            record_run(output, run)
+            outcome, counts = _convert(output, sources, ladder, config, run.run_id)
+        except BaseException as error:
+            ended = replace(run, state="broken" if isinstance(error, Exception) else "interrupted")
+            with suppress(RunError):  # What broke the run may break this too, and says more.
+                record_run(output, replace(ended, finished_at=datetime.now(UTC)))
+            raise
+        finished = replace(run, state="finished", finished_at=datetime.now(UTC), counts=counts)
+        record_run(output, finished)
+    return outcome
+
+
+def _convert(
+    output: Output, sources: Sequence[Source], ladder: Sequence[Rung], config: Config, run_id: str
+) -> tuple[Summary | Forecast, dict[str, Any]]:
+    """The outcome, and the counts for the run's row."""
+    writer = ResultWriter(output, run_id)
+    whole_plan = _plan(output, sources, config, run_id)
+    for work in whole_plan:
+        if work.source.error:
+            writer.add(Document(work.source, error=work.source.error))
+    writer.commit()
+    pages_read = 0
+    if not (plan := [work for work in whole_plan if not work.source.error]):
+        notify("No page matches redo." if config.redo else "Nothing is left to read.")
+    elif config.sample:
+        from nougat_ray.pipeline.sample import read_sample
+
+        projection = read_sample(plan, config.sample, ladder, config, writer)
+        forecast = replace(Forecast.of(sources, whole_plan), projection=projection)
+        return forecast, {"forecast": asdict(forecast)}
+    else:
+        from nougat_ray.pipeline.driver import drive  # A finished job needs no Ray.
+
+        pages_read = drive(plan, ladder, config, writer)
+    summary = summarize(output, [source.doc_id for source in sources], writer.unrecorded_failures)
+    if unfinished := len(sources) - sum(summary.documents.values()):
+        raise RunError(f"{unfinished} of the documents did not finish. Run the command again.")
+    counts = {"pages_read": pages_read, "documents": summary.documents, "pages": summary.pages}
+    return summary, counts
+
+
+def _plan(output: Output, sources: Sequence[Source], config: Config, run_id: str) -> list[Work]:
+    # New passwords may open what failed before.
+    return plan_work(output, sources, run_id, bool(config.passwords), config.redo)
+
+
+def _plan_without_writing(output: Output, sources: Sequence[Source], config: Config) -> list[Work]:
+    """Planning also tidies the tables, which changes nothing of what is left to read."""
+    try:
+        if config.redo:
+            _check_redo(config.redo, summarize(output))
+        with patch.object(output.pages, "write"), patch.object(output.documents, "write"):
+            return _plan(output, sources, config, run_id="")
+    except UsageError as error:
+        if isinstance(error.__cause__, TableNotFoundError):
+            return [Work(source) for source in sources]
+        raise
+
+
+def _pin_readers(
+    output: Output, sources: Sequence[Source], config: Config
+) -> tuple[list[Rung], Config]:
+    """The ladder that can really be used, and the settings with the OCR languages filled in."""
     previous = last_run(output)
-    ladder = pin_ladder(config.readers, previous.readers if previous else (), notify)
+    with storage.ordinary_access():
+        ladder = pin_ladder(config.readers, previous.readers if previous else (), notify)
     if not config.checks.enabled:
         ladder = ladder[:1]
     if any(rung.name != TEXT_LAYER for rung in ladder):
@@ -56,36 +133,7 @@ def run_conversion(
         config = replace(config, languages=[*pin_languages(config.languages, is_required, notify)])
         ladder = [rung for rung in ladder if config.languages or rung.name != OCR]
         warn_of_missing((source.languages for source in sources), notify)
-
-    run = _new_run(inputs, ladder, config)
-    record_run(output, run)
-    writer = ResultWriter(output, run.run_id)
-    doc_ids = [source.doc_id for source in sources]
-    try:
-        # New passwords may open what failed before.
-        plan = plan_work(output, sources, run.run_id, bool(config.passwords), config.redo)
-        for work in plan:
-            if work.source.error:
-                writer.add(Document(work.source, error=work.source.error))
-        writer.commit()
-        pages_read = 0
-        if plan := [work for work in plan if not work.source.error]:
-            from nougat_ray.pipeline.driver import drive  # A finished job needs no Ray.
-
-            pages_read = drive(plan, ladder, config, writer)
-        else:
-            notify("No page matches redo." if config.redo else "Nothing is left to read.")
-        summary = summarize(output, doc_ids, writer.unrecorded_failures)
-        if unfinished := len(doc_ids) - sum(summary.documents.values()):
-            raise RunError(f"{unfinished} of the documents did not finish. Run the command again.")
-    except BaseException as error:
-        is_fault = isinstance(error, Exception)
-        ended = replace(run, state="broken" if is_fault else "interrupted")
-        record_run(output, replace(ended, finished_at=datetime.now(UTC)))
-        raise
-    counts = {"pages_read": pages_read, "documents": summary.documents, "pages": summary.pages}
-    record_run(output, replace(run, state="finished", finished_at=datetime.now(UTC), counts=counts))
-    return summary
+    return ladder, config
 
 
 def _check_redo(terms: Sequence[str], held: Summary) -> None:
@@ -107,7 +155,10 @@ def _new_run(inputs: Sequence[str], ladder: Sequence[Rung], config: Config) -> R
     del settings["passwords"]
     # The rungs' names, because a server's URL may hold a secret.
     settings["readers"] = config.readers and [rung.name for rung in ladder]
-    settings["redo"] = [re.sub(r"(?<=://)[^/]*@|\?.*", "", term) for term in config.redo]
+    if any("://" in term for term in config.redo):
+        from nougat_ray.readers.server import without_secrets  # Its client is slow to import.
+
+        settings["redo"] = [*map(without_secrets, config.redo)]
     installed = {d.name.lower().replace("_", "-"): d.version for d in metadata.distributions()}
     return Run(
         run_id=uuid.uuid4().hex,

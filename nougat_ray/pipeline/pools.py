@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from nougat_ray.config import SLOTS, Config
-from nougat_ray.errors import UsageError
 
 MOST_THREADS = 8  # A decode step is too short to share between more cores.
 CPU_ACTOR_BYTES = 6 * 2**30
@@ -20,9 +19,13 @@ class Pools:
     rasterizers: int
     rasterizer_cpus: float
 
+    @property
+    def actors(self) -> int:
+        return self.model_actors + self.rasterizers
+
 
 def size_pools(
-    nodes: Sequence[Mapping[str, float]], config: Config, has_models: bool, num_documents: int
+    nodes: Sequence[Mapping[str, float]], config: Config, has_models: bool, most_rasterizers: int
 ) -> Pools:
     """`nodes` holds each node's Ray resources. Reservations always leave room for both pools."""
     workers = [node for node in nodes if node.get("CPU", 0) >= 1] or [{"CPU": 1}]
@@ -34,9 +37,8 @@ def size_pools(
 
     threads = 1
     if device == "cuda":
-        if not gpus:
-            raise UsageError("engine.device=cuda, but Ray sees no GPU.")
-        model_actors = min(config.pipeline.model_actors or gpus, gpus)
+        # With no GPU yet, the one actor that waits is what has an autoscaler add a node.
+        model_actors = max(1, min(config.pipeline.model_actors or gpus, gpus))
         rasterizers = max(1, cpus - 2 * model_actors)
     elif has_models:
         threads = min(_threads(node) for node in workers)
@@ -49,7 +51,7 @@ def size_pools(
         threads = max(
             1, min(int(node["CPU"]) for node in workers) // -(-model_actors // len(workers))
         )
-    rasterizers = min(config.pipeline.rasterizers or rasterizers, num_documents)
+    rasterizers = min(config.pipeline.rasterizers or rasterizers, most_rasterizers)
 
     # A model actor reserves most of its cores, which spreads the pool over the nodes.
     model_cpus = threads - 1 or min(0.5, cpus / 2 / model_actors)

@@ -1,11 +1,11 @@
 """What any streaming Ray Data job needs. Rows are pickled records in one binary column.
 
-    with cluster.connected(), data_context(), Stream(dataset()) as stream:
-        try:
-            for records in stream:  # Twice a second, with whatever has arrived.
-                ...
-        finally:
-            commit()
+with cluster.connected(), data_context(), Stream(dataset()) as stream:
+    try:
+        for records in stream:  # Twice a second, with whatever has arrived.
+            ...
+    finally:
+        commit()
 """
 
 import logging
@@ -19,6 +19,7 @@ from typing import Any, Self
 import pyarrow as pa
 import ray
 from ray.data import DataContext, Dataset
+from ray.data._internal.execution.operators.map_operator import MapOperator
 
 from nougat_ray.errors import RunError, UsageError
 from nougat_ray.pipeline import signals
@@ -94,11 +95,17 @@ class Stream:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
+    @property
+    def dropped_tasks(self) -> int:
+        """How many failed, where the data context allows that."""
+        return self._executor._num_errored_blocks
+
     def __iter__(self) -> Iterator[list[Any]]:
         while True:
             self._pump.join(TICK_SECONDS)
             is_over, is_interrupted = not self._pump.is_alive(), signals.is_interrupted()
             self._bytes_taken = self._bytes_put
+            self._forget_finished_blocks()
             records = [each for _ in range(self._arrived.qsize()) for each in self._arrived.get()]
             yield [record for record in records if not isinstance(record, FATAL)]
             if is_interrupted:
@@ -111,6 +118,12 @@ class Stream:
                 raise RunError(f"Ray could not finish the run: {cause}") from self._error
             if is_over:
                 return
+
+    def _forget_finished_blocks(self) -> None:
+        """Ray Data would keep statistics of each one for as long as the job runs."""
+        for operator in self._executor._topology:
+            if isinstance(operator, MapOperator):
+                operator._output_blocks_stats.clear()
 
     def _fetch(self) -> None:
         try:

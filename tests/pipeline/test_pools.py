@@ -1,9 +1,6 @@
 import itertools
 
-import pytest
-
 from nougat_ray.config import Config
-from nougat_ray.errors import UsageError
 from nougat_ray.pipeline.pools import size_pools
 from nougat_ray.settings import load_config
 
@@ -11,7 +8,7 @@ GIB = 2**30
 
 
 def pools(nodes, has_models=True, **settings):
-    return size_pools(nodes, load_config(Config, settings), has_models, num_documents=1000)
+    return size_pools(nodes, load_config(Config, settings), has_models, most_rasterizers=1000)
 
 
 def test_two_cores_go_to_one_model_actor():
@@ -22,8 +19,12 @@ def test_two_cores_go_to_one_model_actor():
 def test_each_gpu_gets_an_actor_and_the_other_cores_rasterize():
     found = pools([{"memory": GIB}, *[{"CPU": 16, "GPU": 2, "memory": 64 * GIB}] * 2])
     assert (found.device, found.model_actors, found.rasterizers) == ("cuda", 4, 24)
-    with pytest.raises(UsageError, match="no GPU"):
-        pools([{"CPU": 2}], **{"engine.device": "cuda"})
+
+
+def test_a_cluster_with_no_workers_yet_gets_actors_that_wait():
+    found = pools([{"memory": GIB}], engine={"device": "cuda"})
+    assert (found.device, found.model_actors, found.rasterizers) == ("cuda", 1, 1)
+    assert found.model_cpus > 0 and found.rasterizer_cpus > 0, "or they would land on the head"
 
 
 def test_memory_limits_the_model_actors():
