@@ -13,11 +13,9 @@ from pathlib import Path
 from typing import IO
 
 from nougat_ray.errors import RunError, UnreadableError
-from nougat_ray.sources.filenames import Kind, kind_of
-
-MOST_MEMBERS = 200_000
-FREE_BYTES = 256 << 20  # An archive may unpack to this, and `MOST_EXPANSION` times its size more.
-MOST_EXPANSION = 200
+from nougat_ray.sources import limits
+from nougat_ray.sources.filenames import Kind, is_needed, kind_of
+from nougat_ray.storage import scratch_error
 
 _FAULTS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, OSError)
 _ZIP_FAULTS = (*_FAULTS, RuntimeError, ValueError)  # An unknown method is a RuntimeError.
@@ -35,13 +33,13 @@ class Member:
 
     @property
     def is_needed(self) -> bool:
-        return self.kind in ("pdf", "image", "text")
+        return is_needed(self.kind)
 
 
 def unpack(archive: Path, folder: Path) -> list[Member]:
     with archive.open("rb") as file:
         is_zip = file.read(2) == b"PK"
-    unpacker = _Unpacker(folder, FREE_BYTES + MOST_EXPANSION * archive.stat().st_size)
+    unpacker = _Unpacker(folder, archive.stat().st_size)
     try:
         return unpacker.zip(archive) if is_zip else unpacker.tar(archive)
     except _ZIP_FAULTS as error:
@@ -53,16 +51,18 @@ def unpack(archive: Path, folder: Path) -> list[Member]:
 
 
 class _Unpacker:
-    def __init__(self, folder: Path, room: int) -> None:
-        self.folder, self.room, self.count = folder, room, 0
+    def __init__(self, folder: Path, packed_size: int) -> None:
+        self.folder, self.room = folder, limits.FREE_BYTES + limits.EXPANSION * packed_size
+        self.count = self.size = self.saved = 0
 
     def zip(self, path: Path) -> list[Member]:
         members = []
         with zipfile.ZipFile(path) as archive:
             if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
                 raise UnreadableError("office documents and e-books are not supported")
+            for info in archive.infolist():  # A zip lists its sizes, so a bomb writes nothing.
+                self._admit(_member(_zip_name(info)), info.file_size)
             for info in archive.infolist():
-                self._admit(info.file_size)
                 name = _zip_name(info)
                 if info.flag_bits & _ENCRYPTED:
                     raise UnreadableError("the zip is encrypted: unpack it first")
@@ -81,8 +81,8 @@ class _Unpacker:
         targets = {}
         with tarfile.open(path) as archive:
             for info in archive:
-                self._admit(info.size)
                 member = _member(info.name)
+                self._admit(member, info.size)
                 if info.isfile():
                     members[member.name] = self._save(member, partial(archive.extractfile, info))
                 elif not info.isdir():
@@ -98,30 +98,37 @@ class _Unpacker:
                 members[name] = replace(members[name], path=members[target].path, error=None)
         return list(members.values())
 
-    def _admit(self, size: int) -> None:
-        self.room -= size
+    def _admit(self, member: Member, size: int) -> None:
+        self.size += size
         self.count += 1
-        if self.room < 0:
-            raise UnreadableError(f"the archive expands more than {MOST_EXPANSION} times")
-        if self.count > MOST_MEMBERS:
-            raise UnreadableError(f"the archive holds more than {MOST_MEMBERS:,} files")
+        if self.size > self.room:
+            raise UnreadableError(
+                f"the archive expands more than the limit of {limits.EXPANSION} times"
+            )
+        limits.require_totals(self.count, self.size)
+        if member.is_needed:
+            limits.require_file(member.name, size, subject=member.name)
 
     def _save(self, member: Member, open_member: Callable[[], IO[bytes] | None]) -> Member:
         if not member.is_needed:
             return member
-        path = self.folder / f"member-{self.count}"
+        self.saved += 1
+        path = self.folder / f"member-{self.saved}"
         source = open_member()
         assert source
-        with source, path.open("wb", buffering=0) as target:
-            while chunk := source.read(1 << 20):
-                try:
-                    while chunk:
-                        chunk = chunk[target.write(chunk) :]
-                except OSError as error:  # A full disk is no fault of the archive.
-                    raise RunError(
-                        f"Cannot unpack into {self.folder}: {error.strerror}."
-                    ) from error
+        with source:
+            self._write(path, "wb", b"")
+            while chunk := source.read(4 << 20):
+                self._write(path, "ab", chunk)
         return replace(member, path=path)
+
+    def _write(self, path: Path, mode: str, chunk: bytes) -> None:
+        """Apart from reading, where an OSError is the archive's fault."""
+        try:
+            with path.open(mode) as target:
+                target.write(chunk)
+        except OSError as error:
+            raise scratch_error(error, self.folder) from error
 
 
 def _member(name: str) -> Member:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Container
+from functools import lru_cache
 from typing import Literal
 
 Kind = Literal["pdf", "archive", "image", "text", "foreign", "clutter", "other"]
@@ -37,12 +38,18 @@ _FOLDER_ROLE = re.compile(
 )
 
 
+@lru_cache(maxsize=1 << 14)  # Grouping asks about each file of a book many times.
 def kind_of(name: str) -> Kind:
     if _CLUTTER.search(name):
         return "clutter"
     if re.search(r"\.tar\.(gz|bz2|xz)$", name, re.IGNORECASE):
         return "archive"
     return _KINDS.get(suffix_of(name), "other")
+
+
+def is_needed(kind: Kind) -> bool:
+    """Whether a book has any use for such a file."""
+    return kind in ("pdf", "image", "text")
 
 
 def suffix_of(name: str) -> str:
@@ -108,9 +115,14 @@ def _roles(name: str) -> list[str]:
 
 
 def _split_folders(name: str) -> tuple[list[str], list[str]]:
+    return _split_path(name[: name.rfind("/") + 1])
+
+
+@lru_cache(maxsize=256)  # A listing asks about one folder for each of its files in turn.
+def _split_path(path: str) -> tuple[list[str], list[str]]:
     kept: list[str] = []
     roles: list[str] = []
-    for part in name.split("/")[:-1]:
+    for part in path.split("/")[:-1]:
         words = _words(part.removeprefix(kept[-1]) if kept else part)  # As in book/book_jp2.
         if words and all(map(_FOLDER_ROLE.fullmatch, words)):
             roles += words

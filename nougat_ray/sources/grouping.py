@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from os.path import commonprefix
 
@@ -24,8 +24,8 @@ class Group:
 
     name: str
     file: File | None = None
-    members: list[File] = field(default_factory=list)
-    companions: list[File] = field(default_factory=list)
+    members: Sequence[File] = ()
+    companions: Sequence[File] = ()
 
 
 def companion_names(name: str) -> list[str]:
@@ -39,24 +39,35 @@ def companion_names(name: str) -> list[str]:
 def group_files(files: list[File]) -> list[Group]:
     """Every PDF, archive and image but clutter and thumbnails is in one of the groups."""
     unclaimed = {file.name: file for file in files}
-    image_folders = {folder_of(name) for name in unclaimed if kind_of(name) == "image"}
-    archives = {name for name in unclaimed if kind_of(name) == "archive"}
+    image_folders, archives = set(), set()
+    for name in unclaimed:
+        if kind_of(name) == "image":
+            image_folders.add(folder_of(name))
+        elif kind_of(name) == "archive":
+            archives.add(name)
     beside = {
         name: [unclaimed.pop(other) for other in companion_names(name) if other in unclaimed]
         for name in sorted(archives) + sorted(image_folders - {""})
     }
     groups = [Group(name, unclaimed.pop(name), companions=beside[name]) for name in archives]
 
-    for shelf in _shelves(list(unclaimed.values())):
-        for group in _Shelf(shelf).groups():
-            groups.append(group)
-            held = [*group.members, *group.companions, *filter(None, [group.file])]
-            for folder in {folder_of(file.name) for file in held} & image_folders:
-                group.companions += beside.pop(folder, [])
-            for file in held:
-                unclaimed.pop(file.name, None)
+    for group in _image_groups(list(unclaimed.values())) if image_folders else ():
+        groups.append(group)
+        held = [*group.members, *group.companions, *filter(None, [group.file])]
+        for folder in {folder_of(file.name) for file in held} & image_folders:
+            group.companions = [*group.companions, *beside.pop(folder, [])]
+        for file in held:
+            unclaimed.pop(file.name, None)
     rest = chain(unclaimed.values(), *(beside.get(folder, []) for folder in image_folders))
     return groups + [Group(file.name, file) for file in rest if _is_document(file)]
+
+
+def _image_groups(files: list[File]) -> Iterator[Group]:
+    shelves = [s for s in _shelves(files) if any(kind_of(file.name) == "image" for file in s)]
+    # Telling pages from whole documents may read the headers of TIFFs.
+    with_threads = storage.is_s3(files[0].uri)
+    for groups in storage.in_parallel(lambda s: list(_Shelf(s).groups()), shelves, with_threads):
+        yield from groups
 
 
 def _is_document(file: File) -> bool:

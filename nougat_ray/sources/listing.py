@@ -3,15 +3,14 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from nougat_ray import storage
 from nougat_ray.errors import UnreadableError, UsageError
 from nougat_ray.records import Source
-from nougat_ray.sources import manifest
-from nougat_ray.sources.filenames import folder_of, kind_of, suffix_of
+from nougat_ray.sources import limits, manifest
+from nougat_ray.sources.filenames import folder_of, is_needed, kind_of, suffix_of
 from nougat_ray.sources.grouping import Group, companion_names, group_files
 from nougat_ray.storage import File
 
@@ -27,7 +26,20 @@ def list_sources(inputs: Sequence[str], notify: Notify = lambda message: None) -
             found += _from_manifest(location, notify)
         else:
             found += _from_files(location, files, notify)
+        del files
     return _once_each(found, notify)
+
+
+def fingerprint_of(version: str | None, versions: Mapping[str, str]) -> str:
+    """A document's, from that of its own file, if it has one, and those of its members."""
+    if version and not versions:
+        return version
+    return _hash(json.dumps([version, sorted(versions.items())]))
+
+
+def is_versioned(name: str) -> bool:
+    """Clutter comes and goes as people browse, and must not have a book read again."""
+    return kind_of(name) not in ("clutter", "other")
 
 
 def _from_files(location: str, files: list[File], notify: Notify) -> list[Source]:
@@ -43,39 +55,52 @@ def _from_files(location: str, files: list[File], notify: Notify) -> list[Source
         is_archive = files[0].is_named and not files[0].error and kind_of(location) == "archive"
         if is_archive or (not group.name and folder_of(location) != "s3:/"):
             candidates = map(storage.look_up, companion_names(location))
-            group.companions += [file for file in candidates if not file.error]
+            group.companions = [*group.companions, *(file for file in candidates if not file.error)]
     # A link to a file in the same folder tree gives way to the file's own name.
-    order = {file.name: index for index, file in enumerate(files)}
+    if not storage.is_s3(location):
+        groups.sort(key=_place_among(files))
     sources: dict[str, Source] = {}
-    for group in sorted(groups, key=lambda group: order.get(group.name, -1)):
-        source = _source(location, group)
+    groups.reverse()
+    while groups:  # Each is let go as its source is made.
+        source = _source(location, groups.pop())
         sources.setdefault(source.uri, source)
     return sorted(sources.values(), key=lambda source: source.name)
+
+
+def _place_among(files: list[File]) -> Callable[[Group], int]:
+    order = {file.name: index for index, file in enumerate(files)}
+    return lambda group: order.get(group.name, -1)
 
 
 def _source(location: str, group: Group) -> Source:
     uri = group.file.uri if group.file else storage.join(location, group.name)
     name = storage.storable(group.name or location.rpartition("/")[2])
-    if group.file and (group.file.error or not group.companions):
+    if group.file and group.file.error:
         return Source(_hash(uri), uri, name, group.file.fingerprint, group.file.error)
     prefix = f"{group.name}/" if group.name else ""
     members = {file.name.removeprefix(prefix): file for file in group.members}
     members |= {file.uri: file for file in group.companions}
-    # Clutter comes and goes as people browse, and must not have a book read again.
-    versions = sorted(
-        (member, file.fingerprint)
-        for member, file in members.items()
-        if kind_of(file.name) not in ("clutter", "other")
-    )
-    fingerprint = _hash(json.dumps([group.file and group.file.fingerprint, versions]))
+    versions = {
+        member: file.fingerprint for member, file in members.items() if is_versioned(file.name)
+    }
+    fingerprint = fingerprint_of(group.file.fingerprint if group.file else None, versions)
+    try:
+        if group.file:
+            limits.require_file(group.file.name, group.file.size)
+        limits.require_book(
+            (f.name, f.size) for f in members.values() if is_needed(kind_of(f.name))
+        )
+    except UnreadableError as error:
+        return Source(_hash(uri), uri, name, fingerprint, str(error))
     return Source(_hash(uri), uri, name, fingerprint, members=tuple(sorted(members)))
 
 
 def _report_leftovers(
     location: str, files: list[File], groups: list[Group], notify: Notify
 ) -> None:
-    held = {file for group in groups for file in (group.file, *group.members, *group.companions)}
-    left = [file.name for file in files if file not in held and kind_of(file.name) != "clutter"]
+    held = {file.name for group in groups for file in (*group.members, *group.companions)}
+    held.update(group.name for group in groups if group.file)
+    left = [f.name for f in files if f.name not in held and kind_of(f.name) != "clutter"]
     if left:
         counts = Counter(suffix_of(name) or "no extension" for name in left).most_common(8)
         kinds = ", ".join(f"{suffix} ({count})" for suffix, count in counts)
@@ -88,9 +113,11 @@ def _from_manifest(location: str, notify: Notify) -> list[Source]:
     except UnreadableError as error:
         raise UsageError(f"Cannot read {location}: {error}.") from error
     folder = folder_of(location) + "/"
-    with ThreadPoolExecutor(storage.CONNECTIONS if storage.is_s3(entries[0].uri) else 1) as pool:
-        found = pool.map(lambda entry: _from_entry(entry, folder, notify), entries)
-        return [source for sources in found for source in sources]
+    is_remote = storage.is_s3(entries[0].uri)
+    found = storage.in_parallel(
+        lambda entry: _from_entry(entry, folder, notify), entries, is_remote
+    )
+    return [source for sources in found for source in sources]
 
 
 def _from_entry(entry: manifest.Entry, folder: str, notify: Notify) -> list[Source]:

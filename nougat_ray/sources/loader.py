@@ -10,9 +10,13 @@ from nougat_ray.errors import UnreadableError
 from nougat_ray.records import Document, Page, Work
 from nougat_ray.sources.book import Leaf
 from nougat_ray.sources.opening import Fetched, fetch, open_book
-from nougat_ray.sources.sandbox import Sandbox
+from nougat_ray.sources.sandbox import HangError, KilledError, Sandbox
 
 FillPage = Callable[[Leaf, Page], Page]  # Runs in the sandbox, so it must be picklable.
+
+# Each hang costs a whole deadline. These count the pages that hang in a row.
+HANGS_TO_MOVE_ON = 3  # To another part of the book, or to a later way of filling pages.
+HANGS_TO_GIVE_UP = 6
 
 
 class PageLoader:
@@ -31,9 +35,9 @@ class PageLoader:
         # Until its bytes are read, a failure is not the file's own, so the next run tries again.
         document = Document(replace(source, fingerprint=""))
         try:
-            with fetch(work.source) as fetched:
+            with fetch(work.source, self.sandbox) as fetched:
                 document = Document(source, fetched.sha256)
-                [opened] = self.sandbox.stream(_describe, fetched, self.passwords, document)
+                opened = self.sandbox.call(_describe, fetched, self.passwords, document)
                 numbers = range(1, opened.page_count + 1)
                 missing = deque(number for number in numbers if number not in work.done_pages)
                 yield from self._pages(fetched, opened, missing)
@@ -41,24 +45,37 @@ class PageLoader:
             yield replace(document, error=str(error))
 
     def _pages(self, fetched: Fetched, document: Document, numbers: deque[int]) -> Iterator[Page]:
+        ways = list(self.ways)
         failures = 0  # Of the page that is next.
-        while numbers:
+        has_hung, hangs = False, 0
+        while numbers and hangs < HANGS_TO_GIVE_UP:
             turn = [numbers[0]] if failures else list(numbers)
-            arguments = fetched, self.passwords, document, turn, self.ways[failures]
+            arguments = fetched, self.passwords, document, turn, ways[failures]
             try:
                 for page in self.sandbox.stream(_load_pages, *arguments):
                     numbers.popleft()
-                    failures = 0
+                    hangs = hangs + 1 if has_hung else 0
+                    if hangs >= HANGS_TO_MOVE_ON:
+                        ways, hangs = ways[failures:], 0
+                    failures, has_hung = 0, False
                     yield page
+            except KilledError:
+                continue  # Some pages came, so this cannot go on for ever.
             except UnreadableError as error:
-                failures = (failures + 1) % len(self.ways)
+                has_hung |= isinstance(error, HangError)
+                failures = (failures + 1) % len(ways)
                 if numbers and not failures:
                     yield Page(document, numbers.popleft(), error=str(error))
+                    has_hung, hangs = False, hangs + has_hung
+                    if hangs >= HANGS_TO_MOVE_ON:
+                        numbers.rotate(len(numbers) * 2 // 5)
+        cause = f"not tried: {HANGS_TO_GIVE_UP} pages in a row, across the book, hung the renderer"
+        yield from (Page(document, number, error=cause) for number in numbers)
 
 
-def _describe(fetched: Fetched, passwords: Sequence[str], document: Document) -> Iterator[Document]:
+def _describe(fetched: Fetched, passwords: Sequence[str], document: Document) -> Document:
     with closing(open_book(fetched, passwords)) as book:
-        yield replace(document, page_count=book.page_count, notes=book.notes)
+        return replace(document, page_count=book.page_count, notes=book.notes)
 
 
 def _load_pages(

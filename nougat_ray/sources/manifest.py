@@ -15,6 +15,7 @@ from urllib.parse import unquote
 
 from nougat_ray import storage
 from nougat_ray.errors import UnreadableError, UsageError
+from nougat_ray.sources import limits
 from nougat_ray.sources.filenames import folder_of, kind_of, suffix_of
 
 Row = tuple[int, list[Any]]  # Its line in the file, and its cells.
@@ -46,6 +47,7 @@ def read_manifest(uri: str) -> list[Entry]:
     """At least one entry, or else an UnreadableError that says what to change."""
     if suffix_of(uri) in _WORKBOOKS:
         raise UnreadableError("it is a workbook; save it as CSV UTF-8")
+    _require_modest(storage.look_up(uri).size)
     with storage.local_copy(uri) as path:
         header, rows = _read_parquet(path) if suffix_of(uri) == "parquet" else _read_text(path, uri)
     if not rows:
@@ -69,6 +71,12 @@ def read_manifest(uri: str) -> list[Entry]:
         languages = re.findall(r"[\w-]+", str(row.get(language_column, "")).lower())
         entries.append(Entry(location, doc_id, tuple(languages), row))
     return entries
+
+
+def _require_modest(size: int, rows: int = 0) -> None:
+    if size > limits.MANIFEST_BYTES or rows > limits.MANIFEST_ROWS:
+        limit = f"{limits.in_words(limits.MANIFEST_BYTES)} or {limits.MANIFEST_ROWS:,} rows"
+        raise UnreadableError(f"it is larger than the limit of {limit}; split it")
 
 
 def _locate(text: str, folder: str, line: int) -> str:
@@ -104,7 +112,10 @@ def _read_parquet(path: Path) -> tuple[list[str], list[Row]]:
     import pyarrow.parquet as pq
 
     try:
-        table = pq.ParquetFile(path).read()
+        file = pq.ParquetFile(path)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        _require_modest(sum(group.total_byte_size for group in groups), file.metadata.num_rows)
+        table = file.read()
         names = [name for name in table.column_names if not name.startswith("__index_level_")]
         columns = [
             column if pa.types.is_nested(column.type) else column.cast(pa.string()).fill_null("")
@@ -119,6 +130,7 @@ def _read_parquet(path: Path) -> tuple[list[str], list[Row]]:
 
 def _read_text(path: Path, uri: str) -> tuple[list[str], list[Row]]:
     data = path.read_bytes()
+    _require_modest(len(data), data.count(b"\n"))
     try:
         text = data.decode(json.detect_encoding(data))  # UTF-8, or what a byte-order mark says.
     except UnicodeDecodeError as error:

@@ -3,9 +3,7 @@
 import hashlib
 import json
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,9 +11,13 @@ from pathlib import Path
 from nougat_ray import storage
 from nougat_ray.errors import UnreadableError
 from nougat_ray.records import Source
+from nougat_ray.sources import limits
 from nougat_ray.sources.archives import Member, unpack
 from nougat_ray.sources.book import Book
-from nougat_ray.sources.filenames import Kind, kind_of
+from nougat_ray.sources.filenames import Kind, kind_of, page_key
+from nougat_ray.sources.listing import fingerprint_of, is_versioned
+from nougat_ray.sources.sandbox import Sandbox
+from nougat_ray.storage.file import CHANGED, DENIED, File, cause, size_in
 
 _SIGNATURES: dict[Kind, bytes] = {
     "archive": rb"PK\x03\x04|PK\x05\x06|\x1f\x8b|BZh\d|\xfd7zXZ|.{257}ustar[\0 ]",
@@ -33,14 +35,18 @@ class Fetched:
 
 
 @contextmanager
-def fetch(source: Source) -> Iterator[Fetched]:
+def fetch(source: Source, sandbox: Sandbox | None = None) -> Iterator[Fetched]:
     """Archives are unpacked here: once for all openings, and outside any page's deadline."""
-    with tempfile.TemporaryDirectory(prefix="nougat-ray-") as scratch:
-        # A folder's members are names in it. The files beside a book are whole URIs.
-        if all(map(storage.is_uri, source.members)):
-            yield _fetch_file(source, Path(scratch))
-        else:
-            yield _fetch_folder(source, Path(scratch))
+    with storage.scratch_folder() as scratch:
+        try:
+            # A folder's members are names in it. The files beside a book are whole URIs.
+            if all(map(storage.is_uri, source.members)):
+                fetched = _fetch_file(source, Path(scratch), sandbox)
+            else:
+                fetched = _fetch_folder(source, Path(scratch))
+        except OSError as error:  # Of a mounted disk, say, so the next run tries again.
+            raise UnreadableError(cause(error)) from error
+        yield fetched
 
 
 def open_book(fetched: Fetched, passwords: Sequence[str]) -> Book:
@@ -51,25 +57,29 @@ def open_book(fetched: Fetched, passwords: Sequence[str]) -> Book:
     return Volume(fetched.members, passwords)
 
 
-def _fetch_file(source: Source, scratch: Path) -> Fetched:
-    path = scratch / "source"
-    storage.copy_to(source.uri, path)
-    sha256, name = _sha256(path), source.uri.rpartition("/")[2]
-    companions = _fetch_members(source, scratch)
+def _fetch_file(source: Source, scratch: Path, sandbox: Sandbox | None) -> Fetched:
+    path, name = scratch / "source", source.uri.rpartition("/")[2]
+    companions = _fetch_members(source, scratch, storage.copy_to(source.uri, path))
+    sha256, size = _sha256(path), path.stat().st_size
     try:
         kind = _kind_by_content(path) or kind_of(name)
-        if not path.stat().st_size:
+        if not size:
             raise UnreadableError("the file is empty")
         if kind not in _SIGNATURES:
             raise UnreadableError("unsupported format: it is not a PDF, an image, a zip or a tar")
-        members = unpack(path, scratch) if kind == "archive" else [Member(name, kind, path)]
+        if kind != "archive":
+            members = [Member(name, kind, path)]
+        elif sandbox:  # A decompressor, or an archive's own index, can be made to take any memory.
+            members = sandbox.call(unpack, path, scratch, seconds=600 + size / limits.MiB)
+        else:
+            members = unpack(path, scratch)
         return Fetched(sha256, tuple(map(_identified, members + companions)))
     except UnreadableError as error:
         return Fetched(sha256, (), str(error))
 
 
 def _fetch_folder(source: Source, scratch: Path) -> Fetched:
-    members = _fetch_members(source, scratch)
+    members = _fetch_members(source, scratch, None)
     images = [member for member in members if member.kind == "image"]
     if images and all(member.error for member in images):
         raise UnreadableError(images[0].error)
@@ -78,21 +88,54 @@ def _fetch_folder(source: Source, scratch: Path) -> Fetched:
     return Fetched(sha256, tuple(map(_identified, members)))
 
 
-def _fetch_members(source: Source, scratch: Path) -> list[Member]:
-    def fetch_member(index: int, name: str) -> Member:
+def _fetch_members(source: Source, scratch: Path, version: str | None) -> list[Member]:
+    """`version` is the fingerprint of the source's own file, or None if it is a folder."""
+
+    def fetch_member(index: int) -> tuple[Member, File]:
+        name = source.members[index]
         is_beside = storage.is_uri(name)
         uri = name if is_beside else storage.join(source.uri, name)
         member = Member(name.rpartition("/")[2] if is_beside else name, kind_of(name))
-        if not member.is_needed:
-            return member
-        try:
-            storage.copy_to(uri, scratch / str(index))
-        except UnreadableError as error:
-            return replace(member, error=str(error))
-        return replace(member, path=scratch / str(index))
+        if member.is_needed:
+            try:
+                file = File(uri, name, storage.copy_to(uri, scratch / str(index)))
+                return replace(member, path=scratch / str(index)), file
+            except UnreadableError as error:
+                member = replace(member, error=str(error))
+        return member, storage.look_up(uri) if is_versioned(name) else File(uri, name)
 
-    with ThreadPoolExecutor(storage.CONNECTIONS) as pool:
-        return list(pool.map(fetch_member, range(len(source.members)), source.members))
+    indexes = range(len(source.members))
+    found = list(storage.in_parallel(fetch_member, indexes, storage.is_s3(source.uri)))
+    members = [member for member, _ in found]
+    _require_copies_of_denied(source, members)
+    if _has_changed(source, version, [file for _, file in found]):
+        raise UnreadableError(CHANGED)
+    return members
+
+
+def _require_copies_of_denied(source: Source, members: list[Member]) -> None:
+    """Granting access changes no fingerprint, so a book that went without a file would stay so."""
+    if denied := [member for member in members if _is_denial(member.error)]:
+        held = {page_key(m.name) for m in members if m.path and m.kind == "image"}
+        held.add(page_key(source.uri.rpartition("/")[2]))
+        if lost := next((member for member in denied if page_key(member.name) not in held), None):
+            raise UnreadableError(f"{lost.name}: {lost.error}")
+
+
+def _has_changed(source: Source, version: str | None, files: list[File]) -> bool:
+    """Pages of a newer version must not be stored as those of the one that was listed."""
+    if not storage.is_s3(source.uri):
+        # Nodes may each have their own copy of a local file, with its own modification time.
+        return not files and size_in(version or "") != size_in(source.fingerprint)
+    if any(_is_denial(file.error) for file in files):
+        return False  # There is no telling.
+    names = zip(source.members, files, strict=True)
+    versions = {name: file.fingerprint for name, file in names if is_versioned(name)}
+    return fingerprint_of(version, versions) != source.fingerprint
+
+
+def _is_denial(error: str | None) -> bool:
+    return (error or "").startswith(DENIED)
 
 
 def _identified(member: Member) -> Member:

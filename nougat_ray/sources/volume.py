@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nougat_ray.errors import UnreadableError
+from nougat_ray.sources import limits
 from nougat_ray.sources.archives import Member
 from nougat_ray.sources.book import Book, Leaf
 from nougat_ray.sources.collation import Collation, Sheet
@@ -43,12 +44,18 @@ class Volume:
         self._used = set(collation.used_structures)
         self._notes = collation.notes
 
-        by_sheet = {sheet: self._sheet_pages(sheet) for sheet in collation.sheets}
-        self._pages = [page for pages in by_sheet.values() for page in pages]
+        limits.require_pages(len(collation.sheets))
+        self._pages: list[_Page] = []
+        by_sheet = {}
+        for sheet in collation.sheets:
+            by_sheet[sheet] = self._sheet_pages(sheet)
+            self._extend(by_sheet[sheet])
         self._add_book_text(collation, by_sheet)
         self._add_pdfs([member for member in members if member.kind == "pdf"], collation, by_sheet)
         if not self._pages:
             names = ", ".join(member.name for member in members[:3]) or "nothing"
+            if any(member.kind == "archive" for member in members):
+                names += "; the limit is one level of archives, so unpack this one first"
             raise UnreadableError(storable(f"it holds no page images or PDFs, but {names}"))
         if len(self._pages) == 1 and (page := self._pages[0]).error:
             raise UnreadableError(page.error if len(members) == 1 else self._blame(page))
@@ -77,6 +84,10 @@ class Volume:
         if self._current:
             self._current.close()
 
+    def _extend(self, pages: list[_Page]) -> None:
+        self._pages += pages
+        limits.require_pages(len(self._pages))
+
     def _blame(self, page: _Page) -> str:
         return storable(f"{page.name}: {page.error}")
 
@@ -101,6 +112,7 @@ class Volume:
         except UnreadableError as error:
             return [_Page(member.name, None, error=str(error))]
         book.close()
+        limits.require_pages(book.page_count)
         return [_Page(member.name, book, number) for number in range(1, book.page_count + 1)]
 
     def _sheet_pages(self, sheet: Sheet) -> list[_Page]:
@@ -161,4 +173,4 @@ class Volume:
             if not is_alone:
                 first, last = len(self._pages) + 1, len(self._pages) + len(pages)
                 self._notes.append(f"{pdf.name} is pages {first} to {last}")
-            self._pages += pages
+            self._extend(pages)

@@ -6,11 +6,12 @@ What is listed or read is taken for an input (see `use_input`), except within `o
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from nougat_ray.errors import RunError, UnreadableError, UsageError
 from nougat_ray.storage import disk, s3
@@ -21,6 +22,9 @@ from nougat_ray.storage.access import use_input as use_input
 from nougat_ray.storage.file import File as File
 from nougat_ray.storage.file import cause
 from nougat_ray.storage.file import storable as storable
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 
 def is_s3(location: str) -> bool:
@@ -68,9 +72,24 @@ def open_file(uri: str) -> BinaryIO:
     return _store(uri).open_file(uri)
 
 
-def copy_to(uri: str, target: Path) -> None:
-    """Download an object, or link to a local file."""
-    _store(uri).copy_to(uri, target)
+def copy_to(uri: str, target: Path) -> str:
+    """Download an object, or link to a local file. Returns the fingerprint of what came."""
+    try:
+        return _store(uri).copy_to(uri, target)
+    except OSError as error:
+        raise scratch_error(error, target.parent) from error
+
+
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    try:
+        return tempfile.TemporaryDirectory(prefix="nougat-ray-")
+    except OSError as error:
+        raise scratch_error(error, "the temporary folder") from error
+
+
+def scratch_error(error: OSError, folder: object) -> RunError:
+    """A full disk is no fault of the document."""
+    return RunError(f"Cannot write to {folder}: {cause(error)}. Free some space, or set TMPDIR.")
 
 
 @contextmanager
@@ -80,11 +99,21 @@ def local_copy(uri: str) -> Iterator[Path]:
         open_file(uri).close()
         yield Path(uri)
         return
-    with tempfile.TemporaryDirectory(prefix="nougat-ray-") as folder:
+    with scratch_folder() as folder:
         suffix = re.search(r"\.\w{1,16}$", uri, re.ASCII)
         copy = Path(folder, "source" + (suffix[0] if suffix else ""))
         copy_to(uri, copy)
         yield copy
+
+
+def in_parallel(request: Callable[[A], B], items: Sequence[A], is_remote: bool) -> Iterator[B]:
+    """`map`, with as many requests under way as S3 has connections."""
+    if not is_remote:
+        yield from map(request, items)
+        return
+    with ThreadPoolExecutor(CONNECTIONS) as pool:
+        for start in range(0, len(items), 1000):  # A million waiting futures would take gigabytes.
+            yield from pool.map(request, items[start : start + 1000])
 
 
 def write_file(uri: str, content: bytes) -> None:

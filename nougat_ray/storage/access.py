@@ -1,8 +1,10 @@
 """Whose keys and which endpoint an S3 request uses."""
 
+import math
 import os
 import re
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,6 +16,8 @@ from nougat_ray.config import InputConfig
 from nougat_ray.errors import UsageError
 
 CONNECTIONS = 10  # The size of boto3's pool.
+
+Environment = frozenset[tuple[str, str]]
 
 _LOCK = threading.Lock()  # Threads may share a client, but not make one together.
 
@@ -28,9 +32,8 @@ class Access:
     requester_pays: bool = False
 
     def session(self) -> Any:
-        environment = sorted(item for item in os.environ.items() if item[0].startswith("AWS_"))
         with _LOCK:
-            return _session(self.profile, *environment)
+            return _session(self.profile, environment())
 
     def client(self, region: str | None = None) -> Any:
         session = self.session()
@@ -41,12 +44,13 @@ class Access:
 ORDINARY = Access()
 
 _input = ORDINARY
-_is_reading_input = ContextVar("is_reading_input", default=True)
+_reconnected = -math.inf
+is_reading_input = ContextVar("is_reading_input", default=True)
 
 
 def use_input(access: InputConfig) -> None:
     """From now on this process lists and reads S3 so. Writes and tables are not affected."""
-    global _input  # noqa: PLW0603
+    global _input
     if access.anonymous and access.requester_pays:
         raise UsageError("input.requester_pays needs an account, so it cannot be anonymous.")
     if access.endpoint_url and not re.fullmatch(r"https?://[^\s@?/][^\s@?]*", access.endpoint_url):
@@ -57,25 +61,33 @@ def use_input(access: InputConfig) -> None:
 @contextmanager
 def ordinary_access() -> Iterator[None]:
     """Within it, this thread reads what is not an input, such as a model's checkpoint."""
-    token = _is_reading_input.set(False)
+    token = is_reading_input.set(False)
     try:
         yield
     finally:
-        _is_reading_input.reset(token)
+        is_reading_input.reset(token)
 
 
 def for_reading() -> Access:
-    return _input if _is_reading_input.get() else ORDINARY
+    return _input if is_reading_input.get() else ORDINARY
 
 
-def reconnect() -> None:
+def environment() -> Environment:
+    return frozenset((name, os.environ[name]) for name in os.environ if name.startswith("AWS_"))
+
+
+def reconnect(unless_within: float = 0) -> None:
     """Read boto3's configuration anew. Roles refresh themselves, but keys in a file do not."""
-    _session.cache_clear()
-    _client.cache_clear()
+    global _reconnected
+    with _LOCK:
+        if time.monotonic() - _reconnected >= unless_within:
+            _session.cache_clear()
+            _client.cache_clear()
+            _reconnected = time.monotonic()
 
 
 @cache
-def _session(profile: str | None, *environment: tuple[str, str]) -> Any:
+def _session(profile: str | None, environment: Environment) -> Any:
     import boto3
 
     return boto3.Session(profile_name=profile)

@@ -35,8 +35,7 @@ def list_files(uri: str) -> Iterator[File]:
             elif not is_folder:
                 if not stat.S_ISREG(status.st_mode):
                     raise OSError("not a regular file")
-                fingerprint = f"{status.st_size}-{status.st_mtime_ns}"
-                yield File(to_uri(path), shown, fingerprint, is_named=not name)
+                yield File(to_uri(path), shown, _fingerprint(status), is_named=not name)
         except OSError as error:
             yield File(to_uri(path), shown, "", cause(error), is_folder, is_named=not name)
 
@@ -61,9 +60,11 @@ def open_file(uri: str) -> BinaryIO:
         raise UnreadableError(cause(error)) from error
 
 
-def copy_to(uri: str, target: Path) -> None:
-    open_file(uri).close()
+def copy_to(uri: str, target: Path) -> str:
+    with open_file(uri) as file:
+        fingerprint = _fingerprint(os.fstat(file.fileno()))
     target.symlink_to(to_path(uri))  # C libraries want a name that is valid UTF-8.
+    return fingerprint
 
 
 def to_uri(path: Path) -> str:
@@ -75,3 +76,7 @@ def to_uri(path: Path) -> str:
 
 def to_path(uri: str) -> Path:
     return Path(os.fsdecode(unquote_to_bytes(uri[7:])) if uri.startswith("file://") else uri)
+
+
+def _fingerprint(status: os.stat_result) -> str:
+    return f"{status.st_size}-{status.st_mtime_ns}"

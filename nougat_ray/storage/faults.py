@@ -9,26 +9,28 @@ import os
 import random
 import time
 from collections.abc import Callable
-from itertools import count
 from typing import Any, Literal, TypeVar
 
 from nougat_ray.errors import RunError, UnreadableError, UsageError
-from nougat_ray.storage.access import Access, reconnect
+from nougat_ray.storage.access import Access, Environment, environment, is_reading_input, reconnect
+from nougat_ray.storage.file import CHANGED, DENIED
 
 T = TypeVar("T")
+Kind = Literal["busy", "unreachable", "keys", "denied", "lasting"]
 
 OUTAGE_SECONDS = 180.0
 START_SECONDS = 15.0  # For an endpoint that has never answered, which is more likely misspelt.
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 10.0
+RECONNECT_SECONDS = 10.0  # A new client is too slow to make for each of many denied objects.
 
 # Answers that are about one object. Any other is about the connection or the credentials.
 _OBJECT_FAULTS = {
     "404": "no such object",
     "NoSuchKey": "no such object",
-    "403": "access denied",
-    "AccessDenied": "access denied",
+    "403": DENIED,
+    "AccessDenied": DENIED,
     "InvalidObjectState": "the object is archived and must be restored first",
-    "PreconditionFailed": "it changed while it was being read",
+    "PreconditionFailed": CHANGED,
 }
 _STALE_KEYS = {
     *("ExpiredToken", "InvalidAccessKeyId", "InvalidToken", "SignatureDoesNotMatch"),
@@ -36,53 +38,35 @@ _STALE_KEYS = {
 }
 _BUSY = {"RequestTimeout", "SlowDown", "Throttling", "ThrottlingException", "RequestLimitExceeded"}
 
-_served: set[Access] = set()
+_served: set[tuple[Access, Environment]] = set()
 
 
 def patiently(access: Access, uri: str, call: Callable[[Any], T], is_listed: bool = False) -> T:
-    """`call(client)`, until it works. If `uri` was listed, by any process, its endpoint exists."""
+    """`call(client)`, until it works. If any process listed `uri`, endpoint and keys were good."""
     from botocore.exceptions import BotoCoreError, ClientError
     from botocore.parsers import ResponseParserError
     from urllib3.exceptions import HTTPError  # botocore lets some through from a body.
 
-    most_attempts = float(os.environ.get("AWS_MAX_ATTEMPTS") or math.inf)
-    first_fault = math.inf
-    for attempt in count(1):
-        started = time.monotonic()
+    route = access, environment()
+    started, attempts = time.monotonic(), 0
+    while True:
         try:
             result = call(access.client())
-        except (BotoCoreError, ClientError, ResponseParserError, HTTPError) as error:
-            kind, is_known = _kind(error), access in _served
-            # A download may have run long before it broke, and that was no outage.
-            first_fault = min(first_fault, time.monotonic() if is_known or is_listed else started)
-            patience = {
-                "busy": OUTAGE_SECONDS,
-                "unreachable": OUTAGE_SECONDS if is_known or is_listed else START_SECONDS,
-                "keys": OUTAGE_SECONDS if is_known else 0,
-            }.get(kind, 0)
-            if kind in ("keys", "denied"):
-                reconnect()
-            # Keys that were just replaced may be refused in any words.
-            is_worth_repeating = kind in ("keys", "denied") and attempt == 1
-            is_late = time.monotonic() - first_fault >= patience and not is_worth_repeating
-            if is_late or attempt >= most_attempts:
-                raise _explain(error, access, uri) from error
-            if not is_worth_repeating:
-                pause = min(FIRST_PAUSE * 2 ** min(attempt - 1, 16), LONGEST_PAUSE)
-                time.sleep(pause * random.uniform(0.5, 1))
-        else:
-            _served.add(access)
+            _served.add(route)
             return result
-    raise AssertionError
-
-
-def denial_hint(access: Access) -> str:
-    """S3 does not say why it refuses, even when it only wants to be paid."""
-    if access.anonymous:
-        return "the bucket is not public, so leave out input.anonymous"
-    if access.requester_pays:
-        return "check input.profile and the bucket's policy"
-    return "check input.profile, or set input.requester_pays=true if the bucket charges its readers"
+        except (BotoCoreError, ClientError, ResponseParserError, HTTPError) as error:
+            kind, attempts = _kind(error), attempts + 1
+            # Keys that were just replaced may be refused in any words, so those get a second try.
+            is_refusal = kind in ("keys", "denied")
+            if is_refusal:
+                reconnect(unless_within=RECONNECT_SECONDS if kind == "denied" else 0)
+            is_late = time.monotonic() - started >= _patience(kind, is_listed or route in _served)
+            is_spent = attempts >= float(os.environ.get("AWS_MAX_ATTEMPTS") or math.inf)
+            if is_spent or (is_late and not (is_refusal and attempts == 1)):
+                raise _explain(error, access, uri) from error
+            if not is_late:
+                pause = min(FIRST_PAUSE * 2 ** min(attempts - 1, 16), LONGEST_PAUSE)
+                time.sleep(pause * random.uniform(0.5, 1))
 
 
 def code_of(error: BaseException | None) -> str:
@@ -93,7 +77,13 @@ def _response(error: BaseException | None) -> dict[str, Any]:
     return getattr(error, "response", None) or {}
 
 
-def _kind(error: Exception) -> Literal["busy", "unreachable", "keys", "denied", "lasting"]:
+def _patience(kind: Kind, has_worked: bool) -> float:
+    if kind == "busy" or (has_worked and kind in ("unreachable", "keys")):
+        return OUTAGE_SECONDS
+    return START_SECONDS if kind == "unreachable" else 0
+
+
+def _kind(error: Exception) -> Kind:
     from botocore import exceptions as boto
     from botocore.parsers import ResponseParserError
     from urllib3.exceptions import HTTPError
@@ -117,7 +107,9 @@ def _explain(error: Exception, access: Access, uri: str) -> Exception:
     if code == "NoSuchBucket" or (code, operation) == ("404", "HeadBucket"):
         return UsageError(f"The bucket {uri.split('/')[2]} does not exist.")
     if code in _OBJECT_FAULTS and "Object" in operation:  # A refused role is no fault of the file.
-        return UnreadableError(_OBJECT_FAULTS[code])
+        fault = _OBJECT_FAULTS[code]
+        has_hint = fault == DENIED and operation != "PutObject" and is_reading_input.get()
+        return UnreadableError(f"{fault}; {_denial_hint(access)}" if has_hint else fault)
     if isinstance(error, ProfileNotFound):
         setting = "input.profile" if access.profile else "AWS_PROFILE"
         return UsageError(f"{error}. Check {setting}, and ~/.aws on every node.")
@@ -127,3 +119,12 @@ def _explain(error: Exception, access: Access, uri: str) -> Exception:
     elif access.profile and _kind(error) == "keys":
         message += f" (with input.profile={access.profile})"
     return RunError(message)
+
+
+def _denial_hint(access: Access) -> str:
+    """S3 does not say why it refuses, even when it only wants to be paid."""
+    if access.anonymous:
+        return "if the bucket is not public, leave out input.anonymous"
+    if access.requester_pays:
+        return "check input.profile and the bucket's policy"
+    return "check input.profile, or set input.requester_pays=true if the bucket charges its readers"

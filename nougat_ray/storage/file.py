@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+DENIED = "access denied"
+CHANGED = "it changed after it was listed; run the command again"
+
 
 @dataclass(frozen=True, slots=True)
 class File:
@@ -14,9 +17,20 @@ class File:
     is_folder: bool = False
     is_named: bool = False  # It is the location that was listed, not something below it.
 
+    @property
+    def size(self) -> int:
+        return size_in(self.fingerprint)
+
+
+def size_in(fingerprint: str) -> int:
+    """A file's fingerprint is its size, a dash, and its ETag or modification time."""
+    return int(fingerprint.partition("-")[0] or 0)
+
 
 def storable(text: str) -> str:
     """Replace the bytes of a file name that are not UTF-8."""
+    if text.isascii():  # Not a copy, of which a listing would hold a million.
+        return text
     return text.encode(errors="surrogateescape").decode(errors="replace")
 
 

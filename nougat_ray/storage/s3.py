@@ -9,8 +9,8 @@ from typing import Any, BinaryIO
 
 from nougat_ray.errors import RunError, UnreadableError
 from nougat_ray.storage.access import ORDINARY, Access, for_reading
-from nougat_ray.storage.faults import code_of, denial_hint, patiently
-from nougat_ray.storage.file import File, cause
+from nougat_ray.storage.faults import code_of, patiently
+from nougat_ray.storage.file import File
 
 
 def list_files(uri: str) -> Iterator[File]:
@@ -33,7 +33,7 @@ def list_files(uri: str) -> Iterator[File]:
         # A reader who may not list can still be allowed to fetch a named object.
         if not key:
             name = uri.rpartition("/")[2]
-            yield File(uri, name, "", _refusal(error, access), is_folder=True, is_named=True)
+            yield File(uri, name, "", str(error), is_folder=True, is_named=True)
     if key and not is_prefix:
         yield look_up(uri)
 
@@ -43,7 +43,7 @@ def look_up(uri: str) -> File:
     try:
         size, etag = patiently(access, uri, lambda client: _head(client, uri))
     except UnreadableError as error:
-        return File(uri, name, "", _refusal(error, access), is_named=True)
+        return File(uri, name, "", str(error), is_named=True)
     return File(uri, name, _fingerprint(size, etag), is_named=True)
 
 
@@ -56,13 +56,10 @@ def open_file(uri: str) -> BinaryIO:
 
 
 def copy_to(uri: str, target: Path) -> str:
-    try:
-        with target.open("wb") as file:
-            download = _Download(uri, file)
-            while not patiently(for_reading(), uri, download.advance, is_listed=True):
-                pass
-    except OSError as error:
-        raise RunError(f"Cannot download {uri} into {target.parent}: {cause(error)}.") from error
+    with target.open("wb") as file:
+        download = _Download(uri, file)
+        while not patiently(for_reading(), uri, download.advance, is_listed=True):
+            pass
     return _fingerprint(download.size, download.etag)
 
 
@@ -178,11 +175,6 @@ def _region(client: Any, bucket: str) -> str:
         response = error.response
     headers = response["ResponseMetadata"]["HTTPHeaders"]
     return headers.get("x-amz-bucket-region") or ORDINARY.session().region_name or "us-east-1"
-
-
-def _refusal(error: UnreadableError, access: Access) -> str:
-    is_denial = code_of(error.__cause__) in ("403", "AccessDenied")
-    return f"{error}; {denial_hint(access)}" if is_denial else str(error)
 
 
 def _address(uri: str) -> dict[str, str]:

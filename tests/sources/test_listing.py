@@ -48,7 +48,7 @@ def test_a_missing_input_is_a_source_with_an_error(location):
 def test_a_denied_prefix_is_a_source_with_an_error(refusing_s3):
     refusing_s3(403, "AccessDenied")
     sources = list_sources(["s3://bucket", "s3://bucket/vol1"])
-    assert [source.error for source in sources] == ["access denied"] * 2
+    assert [source.error.partition(";")[0] for source in sources] == ["access denied"] * 2
 
 
 def test_a_listing_of_several_pages(s3_bucket, s3_client, monkeypatch):

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from nougat_ray.errors import UnreadableError
-from nougat_ray.sources import archives
+from nougat_ray.sources import limits
 from nougat_ray.sources.listing import list_sources
 from nougat_ray.sources.opening import fetch, open_book
 from tests.sources.inputs import gray, leaves, opened, pdf, shades, tarred, tiff, write, zipped
@@ -189,7 +189,7 @@ def test_members_stay_in_their_folder(tmp_path):
 
 
 def test_an_archive_that_expands_absurdly_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(archives, "FREE_BYTES", 1000)
+    monkeypatch.setattr(limits, "FREE_BYTES", 1000)
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("1.tif", bytes(1 << 20))
