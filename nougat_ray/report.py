@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from nougat_ray.tables import Run, Summary
+from nougat_ray.tables import Progress, Run, Summary, measure_progress
 
 
 def describe(summary: Summary, run: Run | None = None) -> str:
@@ -17,6 +17,11 @@ def describe(summary: Summary, run: Run | None = None) -> str:
         more = f" (and {failure.count - 1:,} more)" if failure.count > 1 else ""
         lines.append(("Failed", f"{failure.name}{more}: {failure.cause}"))
     if run:
+        progress = measure_progress(summary, run)
+        lines.insert(0, ("Progress", _progress(progress)))
+        if rate := progress.pages_per_second:
+            pace = f"{rate:,.1f} pages/s" if rate >= 1 else f"{1 / rate:,.1f} s a page"
+            lines.append(("Rate", f"{pace}, over {count(progress.pages_of_run, 'page')}"))
         lines.append(("Last run", f"{run.state}, started {run.started_at:%Y-%m-%d %H:%M} UTC"))
         lines.append(("Last commit", summary.last_commit or ""))
     return "\n".join(f"{label:<12}{_printable(text)}" for label, text in lines if text)
@@ -24,6 +29,13 @@ def describe(summary: Summary, run: Run | None = None) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _progress(progress: Progress) -> str:
+    documents = f"{progress.documents_done:,} of {count(progress.documents_known, 'document')}"
+    pages = f"{progress.pages_done:,} of {count(progress.pages_known, 'page')}"
+    is_done = progress.documents_done == progress.documents_known
+    return f"{documents}, {pages}{'' if is_done else ' known so far'}"
 
 
 def _total(counts: Mapping[str, int]) -> str:

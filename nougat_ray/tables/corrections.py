@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 
 from nougat_ray.errors import UsageError
 from nougat_ray.tables import rows
+from nougat_ray.tables.assembly import remove_documents, write_documents
 from nougat_ray.tables.output import Output
-from nougat_ray.tables.table import Groups, query
-from nougat_ray.tables.writer import write_documents
+from nougat_ray.tables.table import Groups, Row, query
 
 _CURRENT = """
     SELECT p.doc_id, p.source, p.name, p.fingerprint, p.sha256, p.page, c.markdown, c.author
@@ -40,8 +40,7 @@ def add_correction(
 
     `sha256` is that of the source which the person saw: it may have been replaced since.
     """
-    pages = output.pages.read([doc_id])[doc_id]
-    output.pages.forget([doc_id])
+    pages = output.pages.read([doc_id], ["doc_id", "name", "sha256", "page", "run_id"])[doc_id]
     if not any(row["page"] == page for row in pages):
         raise UsageError(f"{output.location} has no page {page} of the document {doc_id!r}.")
     if pages[0]["sha256"] != sha256:
@@ -68,15 +67,18 @@ def add_correction(
 
     output.corrections.create()
     # After a stop in between, the next run finds the row missing and assembles it.
-    output.documents.write([doc_id], lambda held: {doc_id: []})
+    remove_documents(output, [doc_id])
     output.corrections.write([doc_id], append)
     write_documents(output, [doc_id], pages[0]["run_id"], unopened={})
-    output.pages.forget([doc_id])
 
 
 def corrected_pages(output: Output) -> Iterator[CorrectedPage]:
     """The newest correction of each page of the sources as they now are, by document and page."""
-    pages = output.pages.load()
-    if output.corrections.exists():
-        for row in query(_CURRENT, corrections=output.corrections.load(), pages=pages):
-            yield CorrectedPage(**row)
+
+    def find() -> list[Row]:
+        pages = output.pages.load()
+        if not output.corrections.exists():
+            return []
+        return list(query(_CURRENT, corrections=output.corrections.load(), pages=pages))
+
+    return (CorrectedPage(**row) for row in output.patiently(find))

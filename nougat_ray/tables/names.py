@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-# It starts with a letter, so that the arXiv name 1706.03762 has none.
 from nougat_ray import storage
 from nougat_ray.records import Source
 
+# It starts with a letter, so that the arXiv name 1706.03762 has none.
 _EXTENSION = re.compile(r"(?<=[^/])(?:\.tar)?\.[a-z][a-z0-9]{0,4}\Z", re.IGNORECASE | re.ASCII)
 _MAX_BYTES = 250  # File systems allow 255 for each part of a path.
 _LONGEST_SUFFIX = 64

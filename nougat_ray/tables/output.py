@@ -1,27 +1,44 @@
 """The tables of one OUTPUT."""
 
 import os
+from collections import Counter
+from collections.abc import Callable
+from typing import TypeVar
 
 from nougat_ray import storage
 from nougat_ray.tables import schemas
+from nougat_ray.tables.faults import persist
 from nougat_ray.tables.table import Table
+
+T = TypeVar("T")
 
 
 class Output:
     """A handle for one thread. Nothing is read or written until a method is called."""
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
-        self.location = storage.normalize(location)
-        storage.require_folder(self.location)
-        self.documents = Table(f"{self.location}/documents", schemas.DOCUMENTS, ["doc_id"])
-        self.pages = Table(f"{self.location}/pages", schemas.PAGES, ["doc_id", "page"])
-        self.figures = Table(f"{self.location}/figures", schemas.FIGURES, ["name"])
-        self.runs = Table(f"{self.location}/runs", schemas.RUNS, ["run_id"])
-        self.corrections = Table(
-            f"{self.location}/corrections", schemas.CORRECTIONS, ["doc_id", "revision"]
-        )
+        self.location = root = storage.normalize(location)
+        storage.require_folder(root)
+        page_key = ["doc_id", "page"]
+        self.documents = Table(f"{root}/documents", schemas.DOCUMENTS, ["doc_id"])
+        self.pages = Table(f"{root}/pages", schemas.PAGES, page_key, schemas.FOR_ASSEMBLY)
+        self.figures = Table(f"{root}/figures", schemas.FIGURES, ["name"])
+        self.runs = Table(f"{root}/runs", schemas.RUNS, ["run_id"])
+        # An output from before these two may lack them until `create` is called.
+        self.staged = Table(f"{root}/staged", schemas.PAGES, page_key, schemas.VERSION)
+        self.corrections = Table(f"{root}/corrections", schemas.CORRECTIONS, ["doc_id", "revision"])
+        # By doc_id, how many pages the plan reads again that have yet to reach the writer.
+        self.awaited = Counter[str]()
+
+    @property
+    def tables(self) -> list[Table]:
+        return [self.documents, self.pages, self.figures, self.runs, self.staged, self.corrections]
 
     def create(self) -> None:
-        """Make whichever tables are absent."""
-        for table in (self.documents, self.pages, self.figures, self.runs, self.corrections):
+        """Make whichever tables are absent, and find out whether they may be written."""
+        for table in self.tables:
             table.create()
+
+    def patiently(self, read: Callable[[], T]) -> T:
+        """Call `read`, which loads snapshots and queries them, again after a passing fault."""
+        return persist("read", self.location, read)

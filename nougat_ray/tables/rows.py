@@ -1,12 +1,13 @@
 """From results to rows, and from a document's page rows to its own row."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 
 from nougat_ray.markup.document import assemble
 from nougat_ray.records import Document, PageResult
 from nougat_ray.tables.names import is_folder
-from nougat_ray.tables.schemas import INHERITED
+from nougat_ray.tables.schemas import INHERITED, VERSION
 from nougat_ray.tables.table import Row
 
 _MAX_CAUSES = 5
@@ -55,7 +56,7 @@ def unopened_row(document: Document, run_id: str) -> Row:
     )
 
 
-def assembled_row(pages: list[Row], corrections: list[Row], run_id: str) -> Row:
+def assembled_row(pages: Collection[Row], corrections: list[Row], run_id: str) -> Row:
     pages = sorted(pages, key=lambda page: page["page"])
     corrected = {
         row["page"] - 1: row["markdown"]
@@ -63,8 +64,8 @@ def assembled_row(pages: list[Row], corrections: list[Row], run_id: str) -> Row:
         if row["sha256"] == pages[0]["sha256"]
     }
     gaps = {index for index, page in enumerate(pages) if _may_lack_text(page)} - corrected.keys()
-    texts = [corrected.get(index, page["markdown"]) for index, page in enumerate(pages)]
-    markdown, offsets = assemble(texts, gaps)
+    texts = {index: page["markdown"] for index, page in enumerate(pages)} | corrected
+    markdown, offsets = assemble(list(texts.values()), gaps)
     error = describe_faults(pages)
     return {name: pages[0][name] for name in INHERITED} | {
         "status": "failed" if all_failed(pages) and not corrected else "partial" if error else "ok",
@@ -76,15 +77,25 @@ def assembled_row(pages: list[Row], corrections: list[Row], run_id: str) -> Row:
     }
 
 
-def is_complete(pages: list[Row]) -> bool:
-    return bool(pages) and len(pages) == pages[0]["page_count"]
+def version(pages: Iterable[Row]) -> tuple[object, ...] | None:
+    """Which version of their source these pages are of."""
+    first = next(iter(pages), None)
+    return tuple(map(first.__getitem__, VERSION)) if first else None
 
 
-def all_failed(pages: list[Row]) -> bool:
+def say_the_same(new: Row, old: Row) -> bool:
+    return all(new[name] == old[name] for name in new.keys() - {"run_id", "converted_at"})
+
+
+def is_complete(pages: Collection[Row]) -> bool:
+    return bool(pages) and len(pages) == next(iter(pages))["page_count"]
+
+
+def all_failed(pages: Collection[Row]) -> bool:
     return all(page["status"] == "failed" for page in pages)
 
 
-def describe_faults(pages: list[Row]) -> str | None:
+def describe_faults(pages: Collection[Row]) -> str | None:
     """For example `page 2 suspect: looped; pages 4-6, 9 failed: out of time`."""
     numbers = defaultdict(list)
     for page in sorted(pages, key=lambda page: page["page"]):
@@ -125,10 +136,10 @@ def _inherited(document: Document) -> Row:
 
 def storable(row: Row) -> Row:
     """A broken text layer or file name can hold lone surrogates, which Parquet cannot."""
+    return {name: _mended(value) for name, value in row.items()}
 
-    def mend(value: object) -> object:
-        if isinstance(value, list):
-            return list(map(mend, value))
-        return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
-    return {name: mend(value) for name, value in row.items()}
+def _mended(value: object) -> object:
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    return list(map(_mended, value)) if isinstance(value, list) else value

@@ -58,6 +58,10 @@ PAGES = pa.schema(
     }
 )
 
+# The hash catches a file that changed between being listed and being fetched.
+VERSION = ("fingerprint", "sha256", "page_count")
+FOR_ASSEMBLY = (*INHERITED, "status", "error", "flags", "markdown")
+
 FIGURES = pa.schema({"name": pa.string(), "image": pa.binary()})
 
 CORRECTIONS = pa.schema(

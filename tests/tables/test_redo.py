@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from nougat_ray.records import PageResult, Reading
-from nougat_ray.tables import Output, plan_work, table
+from nougat_ray.tables import Output, log, plan_work
 from tests.tables.books import all_pages, book, page, select, unopened, versions, write
 
 
@@ -91,14 +91,14 @@ def test_new_metadata_is_stored_without_reading(output, monkeypatch):
     write(output, *all_pages(documents[0]), documents[1], page(documents[2], 1))
     assert select(output.documents, "metadata") == [('{"n": 1}',)] * 2
     sources = [described(d, '{"n": 2}', uri="/moved").source for d in documents]
-    commit = table.write_deltalake
+    commit = log.commit
 
     def commit_and_stop(*args, **kwargs):
         commit(*args, **kwargs)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(table, "write_deltalake", commit_and_stop)
+        patch.setattr(log, "commit", commit_and_stop)
         plan_work(Output(output.location), sources, "run")
     [work] = plan_work(output, sources, "run")
     assert (work.source, work.done_pages) == (sources[2], {1})

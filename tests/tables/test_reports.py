@@ -39,6 +39,8 @@ def test_summary(tmp_path):
     assert summary == {
         "documents": {"failed": 3, "ok": 1, "partial": 1},
         "unfinished_documents": 1,
+        "missing_pages": 1,
+        "pages_by_run": {"run": 8},
         "pages": {"failed": 3, "ok": 3, "suspect": 2},
         "readers": {"model@1": 5},
         "flags": {"loop": 2},
@@ -136,7 +138,7 @@ def test_figures_are_stored_once_and_saved_beside_each_document(output, tmp_path
     write(output, illustrated("a", "a.pdf", "ok", "logo"))
     writer = write(output, illustrated("b", "v/b.pdf", "ok", "logo", "map", "map"))
     assert select(output.figures, "name") == [("logo.jpg",), ("map.jpg",), ("replaced.jpg",)]
-    assert not writer._figures and not writer.output.figures._groups
+    assert not writer._figures and not writer.output.figures._outlines
     assert exported_files(output, tmp_path / "md") == {
         "a.md": b"Text.",
         "figures/logo.jpg": b"logo",

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from nougat_ray.records import Document, Source, Work
-from nougat_ray.tables import Output, ResultWriter, plan_work, table
+from nougat_ray.tables import Output, ResultWriter, log, plan_work
 from tests.tables.books import all_pages, book, page, select, unopened, write
 
 
@@ -120,7 +120,7 @@ def test_disturbed_runs_end_in_the_same_tables(tmp_path, monkeypatch, seed):
     calm, disturbed = Output(tmp_path / "calm"), Output(tmp_path / "disturbed")
     calm.create()
     disturbed.create()
-    commit = table.write_deltalake
+    commit = log.commit
 
     def commit_and_maybe_die(*args, **kwargs):
         commit(*args, **kwargs)
@@ -130,7 +130,7 @@ def test_disturbed_runs_end_in_the_same_tables(tmp_path, monkeypatch, seed):
     for library in (random_library(rng), random_library(rng)):
         convert(calm.location, library)
         with monkeypatch.context() as patch:
-            patch.setattr(table, "write_deltalake", commit_and_maybe_die)
+            patch.setattr(log, "commit", commit_and_maybe_die)
             while True:
                 try:
                     convert(disturbed.location, library, rng)

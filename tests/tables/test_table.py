@@ -5,7 +5,7 @@ import pytest
 from deltalake import DeltaTable, QueryBuilder, write_deltalake
 
 from nougat_ray.errors import RunError, UsageError
-from nougat_ray.tables import Output, table
+from nougat_ray.tables import Output, log
 from nougat_ray.tables.table import Table
 from tests.tables.books import select
 
@@ -57,12 +57,14 @@ def test_jobs_that_start_together_write_each_row_once(tmp_path):
 
 
 def test_a_commit_whose_answer_was_lost_is_not_repeated(tmp_path, monkeypatch):
+    commit = log.commit
+
     def write_and_hang_up(*args, **kwargs):
-        write_deltalake(*args, **kwargs)
+        commit(*args, **kwargs)
         raise OSError("connection reset")
 
     handle = open_table(tmp_path)
-    monkeypatch.setattr(table, "write_deltalake", write_and_hang_up)
+    monkeypatch.setattr(log, "commit", write_and_hang_up)
     add(handle, "a", 1)
     assert select(handle, "n") == [(1,)]
 
@@ -88,7 +90,7 @@ def test_changes_by_other_programs_are_noticed(tmp_path):
 
 
 def test_a_newer_format_is_refused(output):
-    newer = {table.FORMAT_PROPERTY: str(table.FORMAT_VERSION + 1)}
+    newer = {log.FORMAT_PROPERTY: str(log.FORMAT_VERSION + 1)}
     output.pages.load().alter.set_table_properties(newer, raise_if_not_exists=False)
     with pytest.raises(UsageError, match="Upgrade nougat-ray"):
         output.create()

@@ -109,8 +109,11 @@ def test_only_the_text_of_open_documents_is_held(output):
     for result in [*all_pages(book("done")), page(book("open"), 1), unopened("bad")]:
         writer.add(result)
     writer.commit()
-    assert list(output.pages._groups) == ["open"]
-    assert not output.documents._groups
+    [(doc_id, pages)] = output.pages._outlines.items()
+    assert doc_id == "open" and {"markdown", "raw", "witness"} & set(pages["open", 1]) == {
+        "markdown"
+    }
+    assert not output.documents._outlines and not output.staged._outlines
 
 
 def test_notes_fixes_and_scores_are_stored(output):
