@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from nougat_ray.commands import convert, export, status
+from nougat_ray.commands import convert, corpus, export, status
 from nougat_ray.errors import RunError, UsageError
 
 
@@ -31,6 +31,6 @@ def _parser() -> argparse.ArgumentParser:
         prog="nougat-ray", description="Scanned books and PDFs to markdown in Delta tables."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (convert, status, export):
+    for command in (convert, status, export, corpus):
         command.register(commands)
     return parser

@@ -1,0 +1,104 @@
+"""Time and peak memory of `corpus idl` and `corpus pmc`, on some input and on ten times as much.
+
+python -m benchmarks.corpus_scale FOLDER DOCUMENTS
+
+The documents are made in FOLDER, with four pages each. Memory is the proportional set size of the
+command and all that it starts, Ray included.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from nougat_ray.corpus.store import Corpus
+from nougat_ray.corpus.summary import summarize
+from tests.corpus.job.inputs import article, column, pdf_of, prose, save, tar_of, webdataset_of
+
+PAGES, DOCUMENTS_PER_SHARD = 4, 50
+
+
+@dataclass(frozen=True)
+class Measure:
+    pages: int
+    seconds: float
+    total_bytes: int
+    driver_bytes: int
+
+
+def make_idl(folder: Path, documents: int) -> None:
+    for start in range(0, documents, DOCUMENTS_PER_SHARD):
+        files = {}
+        for number in range(start, min(start + DOCUMENTS_PER_SHARD, documents)):
+            pages = [column(prose(f"{number}-{page}", 400)) for page in range(PAGES)]
+            files[f"{number}.pdf"] = pdf_of(pages)
+            files[f"{number}.json"] = json.dumps(webdataset_of(pages)).encode()
+        save(folder, {f"shard-{start}.tar": tar_of(files)})
+
+
+def make_pmc(folder: Path, documents: int) -> None:
+    for number in range(1, documents + 1):
+        xml, pdf = article(number, PAGES)
+        save(folder / f"PMC{number}.1", {f"PMC{number}.1.xml": xml, f"PMC{number}.1.pdf": pdf})
+
+
+def measure(kind: str, inputs: Path, corpus: Path) -> Measure:
+    shutil.rmtree(corpus, ignore_errors=True)
+    started = time.monotonic()
+    build = psutil.Popen(
+        [sys.executable, "-m", "nougat_ray", "corpus", kind, inputs, "-o", corpus],
+        stdout=subprocess.DEVNULL,
+        env=os.environ | {"RAY_ADDRESS": "local"},
+    )
+    total = driver = 0
+    while build.poll() is None:
+        with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+            sizes = [_pss(process) for process in (build, *build.children(recursive=True))]
+            total, driver = max(total, sum(sizes)), max(driver, sizes[0])
+        time.sleep(0.5)
+    if build.returncode:
+        sys.exit(f"corpus {kind} exited with {build.returncode}.")
+    seconds = time.monotonic() - started
+    return Measure(summarize(Corpus(corpus)).accepted.total(), seconds, total, driver)
+
+
+def _pss(process: psutil.Process) -> int:
+    with suppress(psutil.NoSuchProcess):
+        return process.memory_full_info().pss
+    return 0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("documents", type=int)
+    parser.add_argument("--kinds", nargs="+", choices=["idl", "pmc"], default=["idl", "pmc"])
+    arguments = parser.parse_args()
+    for kind in arguments.kinds:
+        measures = []
+        for documents in (arguments.documents, 10 * arguments.documents):
+            inputs = arguments.folder / f"{kind}-{documents}"
+            {"idl": make_idl, "pmc": make_pmc}[kind](inputs, documents)
+            measures.append(run := measure(kind, inputs, inputs.with_suffix(".corpus")))
+            print(
+                f"{kind}: {run.pages:,} pages in {run.seconds:.1f} s, "
+                f"{run.total_bytes >> 20:,} MiB, of which the driver {run.driver_bytes >> 20:,}"
+            )
+        small, large = measures
+        print(
+            f"{kind}: {large.pages / small.pages:.1f}x the pages, "
+            f"{large.seconds / small.seconds:.1f}x the time, "
+            f"{large.total_bytes / small.total_bytes:.2f}x the memory"
+        )
+
+
+if __name__ == "__main__":
+    main()

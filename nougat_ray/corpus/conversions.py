@@ -1,0 +1,83 @@
+"""The pages of a `convert` output: those that people corrected and, on request, the rest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from nougat_ray import storage
+from nougat_ray.corpus.names import content_id, digest, public_id, split_key
+from nougat_ray.corpus.parts import UnreachableError
+from nougat_ray.corpus.records import Document, Outcome, PageMarkup, Rejection, Source
+from nougat_ray.corpus.splits import split_of
+from nougat_ray.corpus.spool import Spool
+from nougat_ray.corpus.transcriptions import to_markup
+from nougat_ray.corpus.workbench import Workbench
+from nougat_ray.errors import UnreadableError
+from nougat_ray.sources import opening
+from nougat_ray.sources.listing import list_sources
+from nougat_ray.tables import Output
+from nougat_ray.tables.corrections import corrected_pages
+from nougat_ray.tables.table import query
+
+_DOCUMENTS = "SELECT DISTINCT doc_id, source, sha256 FROM pages"
+_PASSED = """
+    SELECT doc_id, page, markdown, score FROM pages WHERE status IN ('ok', 'rescued')
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    page: int
+    markdown: str
+    score: float
+    is_corrected: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Converted:
+    uri: str
+    sha256: str
+    readings: tuple[Reading, ...]
+
+
+def find_converted(location: str, with_uncorrected: bool) -> Iterator[Source]:
+    output = Output(location)
+    snapshot = output.pages.load()
+    readings: Spool[Reading] = Spool()
+    for row in query(_PASSED, pages=snapshot) if with_uncorrected else ():
+        readings.add(row["doc_id"], Reading(row["page"], row["markdown"], row["score"] or 0, False))
+    for page in corrected_pages(output):  # Added last, so that they win.
+        readings.add(page.doc_id, Reading(page.page, page.markdown, 1.0, True))
+    for row in query(_DOCUMENTS, pages=snapshot):
+        pages = {reading.page: reading for reading in readings.get(row["doc_id"])}
+        kept = tuple(pages[number] for number in sorted(pages))
+        content = Converted(row["source"], row["sha256"], kept)
+        source_id, fingerprint = digest(location, row["doc_id"]), digest(content)
+        yield Source(source_id, content.uri, fingerprint, content, location)
+
+
+def read_converted(content: Converted, bench: Workbench) -> Iterator[Outcome]:
+    doc_id = public_id(content.uri) or content_id(content.sha256)
+    key = split_key(content.uri) or doc_id
+    yield Document(doc_id, key)
+    if not content.readings:
+        yield Rejection(None, "no corrected page", "uncorrected=true takes the readers' output")
+        return
+    pages: list[PageMarkup | Rejection] = []
+    for reading in content.readings:
+        # Moving it to another split would train on a document that other corpora test on.
+        if not reading.is_corrected and split_of(key) == "test":
+            pages.append(Rejection(reading.page, "uncorrected, of a test document"))
+        else:
+            markup = to_markup(reading.markdown, "markdown")
+            pages.append(PageMarkup(reading.page, markup, reading.score))
+    try:
+        uri = storage.join(content.uri, "")
+        found = [source for source in list_sources([uri]) if source.uri == uri]
+        if not found or found[0].error:
+            raise UnreadableError(found[0].error if found else "the document is no longer there")
+        scan = bench.lifetime.enter_context(opening.fetch(found[0], bench.sandbox))
+    except UnreadableError as error:
+        raise UnreachableError(str(error)) from error
+    if scan.sha256 != content.sha256:
+        raise UnreachableError("the document has changed since it was converted")
+    yield from bench.pairs(scan, pages)
