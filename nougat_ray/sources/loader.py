@@ -66,9 +66,14 @@ class PageLoader:
                 failures = (failures + 1) % len(ways)
                 if numbers and not failures:
                     yield Page(document, numbers.popleft(), error=str(error))
-                    has_hung, hangs = False, hangs + has_hung
-                    if hangs >= HANGS_TO_MOVE_ON:
+                    hangs += has_hung
+                    if (
+                        has_hung and hangs == HANGS_TO_MOVE_ON
+                    ):  # Come at the bad stretch from its other end.
+                        numbers.reverse()
+                    elif has_hung and hangs > HANGS_TO_MOVE_ON:
                         numbers.rotate(len(numbers) * 2 // 5)
+                    has_hung = False
         cause = f"not tried: {HANGS_TO_GIVE_UP} pages in a row, across the book, hung the renderer"
         yield from (Page(document, number, error=cause) for number in numbers)
 

@@ -19,6 +19,7 @@ CONNECTIONS = 10  # The size of boto3's pool.
 
 Environment = frozenset[tuple[str, str]]
 
+_ENDPOINT = r"https?://([A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9a-fA-F:.]+\])(:\d{1,5})?(/[^\s@?]*)?"
 _LOCK = threading.Lock()  # Threads may share a client, but not make one together.
 
 
@@ -53,7 +54,7 @@ def use_input(access: InputConfig) -> None:
     global _input
     if access.anonymous and access.requester_pays:
         raise UsageError("input.requester_pays needs an account, so it cannot be anonymous.")
-    if access.endpoint_url and not re.fullmatch(r"https?://[^\s@?/][^\s@?]*", access.endpoint_url):
+    if access.endpoint_url and not re.fullmatch(_ENDPOINT, access.endpoint_url):
         raise UsageError("input.endpoint_url must look like https://host:port, and hold no keys.")
     _input = Access(**asdict(access))
 

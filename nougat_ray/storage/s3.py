@@ -98,7 +98,7 @@ class _Download:
         from botocore.exceptions import HTTPClientError, IncompleteReadError
 
         start = self.file.tell()
-        if start == self.size:  # Nothing came, or all of it and its checksum was wrong.
+        if 0 < start == self.size:  # It all came, and its checksum was wrong.
             start = self.file.truncate(self.file.seek(0))
         rest = {"Range": f"bytes={start}-", "IfMatch": self.etag} if start else {}
         # Not download_file: it starts with a HEAD, whose 403 does not tell bad keys from a denial.
