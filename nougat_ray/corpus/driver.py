@@ -11,7 +11,6 @@ from nougat_ray.corpus.records import Rejection, Source
 from nougat_ray.corpus.spool import Spool
 from nougat_ray.corpus.store import Chunk, Corpus, Verdict
 from nougat_ray.corpus.worker import Worker, refusal
-from nougat_ray.errors import RunError
 from nougat_ray.pipeline.progress import Progress
 
 COMMIT_BYTES = 16 << 20
@@ -32,8 +31,6 @@ class Driver:
             for wave in waves(source for _, [source] in work.groups()):
                 lost = self._pass(wave, is_one_by_one=False)
                 lost = lost and self._pass(lost, is_one_by_one=True)
-                if len(lost) == len(wave) > 1:
-                    raise RunError("No source was read: the workers kept dying.")
                 self.unreachable += len(lost)
                 died = Rejection(None, "worker died", DEATH)
                 self.corpus.write(

@@ -98,7 +98,7 @@ def _stock_and_batches(
             raise RunError(f"The worker that read {min(unread.values())} kept dying.")
     if not items:
         _report(listing, 0, f"{WANTED} with items")
-    stock = sorted(items)  # The same, whatever the order and the place of the sources.
+    stock = sorted(items, key=repr)  # The same, whatever the order of the sources.
     return stock, batches(stock, config)
 
 

@@ -21,7 +21,8 @@ _ARXIV = re.compile(
     )(?:v(?P<version>[0-9]{{1,3}}))?(?![0-9a-z])""",
     re.VERBOSE | re.IGNORECASE,
 )
-_PMC = re.compile(r"(?<![0-9a-z])PMC([0-9]{1,10})(?:\.([0-9]{1,3}))?(?![0-9a-z])", re.IGNORECASE)
+# Not `pmc10`, which is what people call a folder of ten articles.
+_PMC = re.compile(r"(?<![^\W_])(?:PMC|pmc(?=[0-9]{5}))([0-9]{1,10})(?:\.([0-9]{1,3}))?(?![^\W_])")
 # Scanners and cameras number their files in the same form.
 _IDL = re.compile(r"(?!page|scan|file|book|leaf|line|item|imag|img|doc|dsc|pic)[a-z]{4}[0-9]{4}")
 _SURE_IDL = re.compile(r"[f-hj-np-tv-z][b-df-hj-np-tv-z]{3}[0-9]{4}")

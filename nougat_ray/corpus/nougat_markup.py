@@ -67,7 +67,7 @@ def _write(block: Block) -> str:
 
 
 def _inline(content: Inline, in_table: bool = False) -> str:
-    parts = []
+    parts: list[str] = []
     for (is_bold, is_italic), spans in groupby(content, lambda s: (s.is_bold, s.is_italic)):
         text = ""
         for is_math, run in groupby(spans, lambda span: span.is_math):

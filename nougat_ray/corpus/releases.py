@@ -45,8 +45,8 @@ def find_row_groups(file: Part, listing: Listing) -> Iterator[Source]:
 
 
 def read_row_group(group: RowGroup, bench: Workbench) -> Iterator[Outcome]:
-    dialect = bench.config.dialect
-    dialect = TEXT_COLUMNS[group.column] if dialect == "auto" else dialect
+    chosen = bench.config.dialect
+    dialect = TEXT_COLUMNS[group.column] if chosen == "auto" else chosen
     for image, label in _rows(group):
         image = image.get("bytes") if isinstance(image, dict) else image
         if not isinstance(image, bytes) or not isinstance(label, str):

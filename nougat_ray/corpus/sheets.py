@@ -15,6 +15,7 @@ from nougat_ray.corpus.names import (
     content_id,
     digest,
     pairing_key,
+    place_of,
     public_id,
     split_key,
     stem_of,
@@ -25,7 +26,6 @@ from nougat_ray.corpus.spool import Spool
 from nougat_ray.corpus.workbench import PASSING, Workbench
 from nougat_ray.errors import UnreadableError
 from nougat_ray.sources.filenames import (
-    book_folder,
     copy_rank,
     folder_of,
     kind_of,
@@ -58,7 +58,7 @@ class Sheet:
             else suffix_of(self.text.name) == "mmd"
         )
         name = base_of(folder)
-        is_named = book_folder(f"{name}/x") and name.lower() not in _SPLIT_FOLDERS
+        is_named = place_of(f"{name}/") not in ("", *_SPLIT_FOLDERS)
         is_below = not self.index or folder != folder_of(self.index.name)
         return name if is_upstream and is_named and is_below and len(stem) in (2, 3) else None
 
@@ -74,11 +74,12 @@ class Finder:
         indexed: Spool[None] = Spool()
         for index in self.indexes:
             for sheet in self._listed_in(index):
-                indexed.add(pairing_key(sheet.name), None)
+                indexed.add(sheet.name, None)
                 documents.add(_document_key(sheet), sheet)
-        for key, parts in self.files.groups():
-            if not indexed.get(key):
-                for found in self._side_by_side(parts):
+        for _, parts in self.files.groups():
+            rest = [part for part in parts if not indexed.get(part.name)]
+            if rest == parts or any(map(_is_image, rest)):
+                for found in self._side_by_side(rest):
                     if isinstance(found, Source):
                         yield found
                     else:
@@ -95,7 +96,7 @@ class Finder:
             )
 
     def _side_by_side(self, parts: list[Part]) -> Iterator[Sheet | Source]:
-        images = [part for part in parts if kind_of(part.name) in ("image", "pdf")]
+        images = list(filter(_is_image, parts))
         texts = [part for part in parts if part not in images]
         if not images and _NO_TRANSCRIPTION.fullmatch(stem_of(texts[0].name)):
             self.listing.pass_over(texts)
@@ -104,11 +105,10 @@ class Finder:
             yield source_of(_page_key(parts[0].name), Rejection(None, reason), parts)
         else:
             # `images/1.png` and `scans/1.png` are two pages if each has a text beside it.
-            folders = {folder_of(p.name) for p in images} & {folder_of(p.name) for p in texts}
-            for folder in sorted(folders) or [None]:
-                image = min(_within(images, folder), key=lambda p: (copy_rank(p.name), p.name))
-                text = min(_within(texts, folder), key=_text_rank)
-                yield Sheet(image.name, image, text)
+            beside = {_page_key(p.name) for p in images} & {_page_key(p.name) for p in texts}
+            for key in sorted(beside) or [""]:
+                image = min(_within(images, key), key=lambda p: (copy_rank(p.name), p.name))
+                yield Sheet(image.name, image, min(_within(texts, key), key=_text_rank))
 
     def _listed_in(self, index: Part) -> Iterator[Sheet]:
         good, bad, first_bad = 0, 0, 0
@@ -162,8 +162,7 @@ def read_sheets(sheets: list[Sheet], bench: Workbench) -> Iterator[Outcome]:
                 named = public_id(paper or sheet.name) if paper or is_whole else None
                 doc_id = (paper and doc_id) or named or content_id(scan.sha256)
                 # A page named after a paper is not that paper's page 1, but shares its split.
-                key = split_key(paper or sheet.name) or paper
-                yield Document(doc_id, key, source=sheet.image.shown)
+                yield Document(doc_id, split_key(paper or sheet.name), source=sheet.image.shown)
                 if len(texts) != count or (paper and count > 1):
                     detail = f"the image has {count} pages and its text has {len(texts)}"
                     yield Rejection(number, "page counts differ", detail)
@@ -206,8 +205,12 @@ def _resolved(folder: str, path: str) -> str:
     return scheme + posixpath.normpath(f"{folder.removeprefix(scheme)}/{path}")
 
 
-def _within(parts: list[Part], folder: str | None) -> list[Part]:
-    return [part for part in parts if folder in (None, folder_of(part.name))]
+def _is_image(part: Part) -> bool:
+    return kind_of(part.name) in ("image", "pdf")
+
+
+def _within(parts: list[Part], key: str) -> list[Part]:
+    return [part for part in parts if key in ("", _page_key(part.name))]
 
 
 def _text_rank(part: Part) -> tuple[int, bool, str]:

@@ -16,7 +16,7 @@ from nougat_ray.corpus.records import Document, Outcome, Pair, Part, Rejection, 
 from nougat_ray.corpus.spool import Spool
 from nougat_ray.corpus.workbench import Workbench
 from nougat_ray.markup.blocks import Block, ListItem, Paragraph, Span
-from nougat_ray.sources.filenames import copy_rank, folder_of, kind_of, suffix_of
+from nougat_ray.sources.filenames import copy_rank, kind_of, suffix_of, without_suffix
 
 PROGRAMS = ()
 SETTINGS = ("pixels", "min_confidence")
@@ -55,7 +55,8 @@ def find(listing: Listing, config: CorpusConfig) -> Iterator[Source]:
             yield source_of(key, Rejection(None, "no OCR" if scans else "no scan"), parts, doc_id)
             continue
         for ocr in replies:  # More than one only where a document is kept in two places.
-            scan = next((s for s in scans if folder_of(s.name) == folder_of(ocr.name)), scans[0])
+            beside = f"{without_suffix(ocr.name)}."
+            scan = next((each for each in scans if each.name.startswith(beside)), scans[0])
             yield source_of(key, Scanned(scan, ocr, doc_id), [scan, ocr], doc_id)
 
 

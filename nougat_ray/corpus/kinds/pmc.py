@@ -57,6 +57,10 @@ def find(listing: Listing, config: CorpusConfig) -> Iterator[Source]:
         else:
             unnamed.add(place_of(part.name), part)
     for doc_id, parts in named.groups():
+        if len(_couples(parts)) > 1:  # A folder of several articles only looks like an id.
+            for part in parts:
+                unnamed.add(place_of(part.name), part)
+            continue
         versions: dict[PublicId | None, list[Part]] = {}
         for part in parts:
             versions.setdefault(_article_of(part), []).append(part)
@@ -113,6 +117,15 @@ def _article_of(part: Part) -> PublicId | None:
     *_, folder, name = ["", *part.name.split("/")]
     own, shared = pmc_id(name), pmc_id(folder)
     return max(own, shared) if own and shared and own.doc_id == shared.doc_id else own or shared
+
+
+def _couples(parts: list[Part]) -> set[str]:
+    """The names, other than ids, that both an XML and a PDF have."""
+    xmls, pdfs = (
+        {stem_of(part.name) for part in parts if suffix_of(part.name) in suffixes}
+        for suffixes in (_JATS, ("pdf",))
+    )
+    return {stem for stem in xmls & pdfs if not pmc_id(stem)}
 
 
 def _source(key: str, parts: list[Part], doc_id: str | None) -> Source:

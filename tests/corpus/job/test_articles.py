@@ -26,6 +26,7 @@ from tests.corpus.job.inputs import article, save, tar_of
         ("2024.13001.pdf", None),
         ("scan0001001.png", None),
         ("page0001.png", None),
+        ("pmc10", None),
     ],
 )
 def test_published_ids(name, doc_id):
@@ -146,6 +147,13 @@ def test_the_layouts_of_pmc(build, tmp_path):
         filtered = build("pmc", tmp_path / "in", licences=wanted)
         assert set(filtered.column("doc_id")) == {"PMC2", "PMC3", "PMC4"}
         assert filtered.summary.rejected_sources["licence"] == 1
+
+
+def test_a_folder_that_only_looks_like_an_id_loses_no_article(build, tmp_path):
+    for name in ("first", "second"):
+        xml, pdf = article(name, pages=1)
+        save(tmp_path / "PMC2024", {f"{name}.nxml": xml, f"{name}.pdf": pdf})
+    assert len(set(build("pmc", tmp_path / "PMC2024").column("doc_id"))) == 2
 
 
 def test_metadata_alone_leads_to_articles_in_its_own_bucket_only(build, s3_bucket):

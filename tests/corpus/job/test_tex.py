@@ -39,9 +39,9 @@ def test_synth_takes_its_items_from_the_inputs_and_follows_the_count(build, tmp_
     sentences = " ".join(f"The zebra {prose(n, 6)} is $x_{n}$ here." for n in range(10, 60))
     inputs = save(tmp_path / "in", {"paper/ms.tex": document(sentences), "bad.tar.gz": b"x"})
     more = build("synth", inputs, count=8, **SMALL)
-    assert "zebra" in "".join(more.column("markup")) and "unreadable" in more.reasons
+    assert "zebra" in "".join(more.column("markup")) and "no items" in more.reasons
     fewer = build("synth", inputs / "paper", count=4, **SMALL)
-    assert 0 < len(fewer.pairs) <= 4 and "unreadable" not in fewer.reasons
+    assert 0 < len(fewer.pairs) <= 4 and "no items" not in fewer.reasons
     assert set(fewer.column("markup")) < set(more.column("markup"))
     with pytest.raises(UsageError, match="no LaTeX source with items"):
         build("synth", inputs / "bad.tar.gz")
