@@ -5,8 +5,8 @@ synth:
   pages: 0
   numbered: 0
   invented: 1
-  shortest: 12
-  longest: 24
+  shortest: 18
+  longest: 28
   dpi: 150
   fonts: [computer-modern]
   sizes: [10]

@@ -29,7 +29,7 @@ _ENVIRONMENT = {
     "max_print_line": "1000",
     **dict.fromkeys(("MKTEXTFM", "MKTEXPK", "MKTEXMF", "MKTEXFMT", "MKTEXTEX"), "0"),
     # LaTeXML downloads `\input{http://...}`, and Landlock stops that only from Linux 6.7.
-    "PERL5OPT": "-Mstrict;$INC{'LaTeXML/Core/Mouth/http.pm'}=undef",
+    "PERL5OPT": "-M5.006;$INC{'LaTeXML/Core/Mouth/http.pm'}=undef",
 }
 
 

@@ -27,7 +27,7 @@ __all__ = [
 PROGRAMS = ("pdflatex",)
 BATCH = 500
 
-# So light that about five items in six are random, and samples do not repeat the small stock.
+# So light that about nine items in ten are random, and samples do not repeat the small stock.
 _BUILT_IN_WEIGHT = 0.01
 
 

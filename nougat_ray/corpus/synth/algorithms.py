@@ -1,7 +1,6 @@
 """Rewrite the pseudocode of algorithmic, algpseudocode and algorithm2e as indented lines."""
 
 from nougat_ray.corpus.synth.prose import MATH_ENDS, inline
-from nougat_ray.corpus.synth.symbols import commands
 from nougat_ray.corpus.synth.tables import caption_of
 from nougat_ray.corpus.synth.tokens import Dropped, Nodes, Reader, find
 
@@ -22,8 +21,8 @@ _LABELS = {
     **{"kwin": "Input:", "kwout": "Output:", "kwdata": "Data:", "kwresult": "Result:"},
 }
 _WORDS = {"kwto": "to"} | {word: word for word in ("to", "and", "or", "not", "true", "false")}
-_SETTINGS = commands("""SetAlgoLined SetAlgoNoLine SetAlgoVlined DontPrintSemicolon LinesNumbered
-    BlankLine SetAlgoNoEnd""")
+_SETTINGS = {"setalgolined", "setalgonoline", "setalgovlined", "setalgonoend", "blankline", "nl"}
+_SETTINGS |= {"dontprintsemicolon", "linesnumbered"}
 
 
 def algorithm(nodes: Nodes) -> str:
@@ -79,9 +78,13 @@ class _Listing:
                 line += [reader.argument(), "(", reader.argument(), ")"]
             elif name == "caption":
                 reader.skip(1)
+            elif name == "labelled":
+                line = self.start()
+                line += [r"\textbf", [*reader.argument(), ":"], " ", reader.argument()]
+                line = self.start()
             elif name and (opened := self._block(name, reader, has_closers)) is not None:
                 line = opened
-            elif name not in ("begin{algorithmic}", "end{algorithmic}") and node not in _SETTINGS:
+            elif name not in _SETTINGS:
                 line += _keywords([node])
 
     def _block(self, name: str, reader: Reader, has_closers: bool) -> "Nodes | None":

@@ -130,10 +130,10 @@ class _Writer:
         lines, rows = [], []
         contents = content.split("\n")
         numbers_each = self.random.random() < 0.5
-        for row in contents:
+        for count, row in enumerate(contents, 1):
             left, _, right = row.partition(ALIGN)
             number = ""
-            if self.style.numbers_formulas and (numbers_each or len(rows) == len(contents) - 1):
+            if self.style.numbers_formulas and (numbers_each or count == len(contents)):
                 number = f"({self.style.chapter}{self._number('formula')})"
             lines.append(rf"\[{join([left, right])}\] {number}".strip())
             # Rows with nothing to line up on are centred.

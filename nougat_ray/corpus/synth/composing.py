@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 from random import Random
+from typing import ClassVar
 
 from nougat_ray.corpus.records import Split
 from nougat_ray.corpus.splits import split_of
@@ -16,7 +18,7 @@ from nougat_ray.corpus.synth.items import Item
 _INVENTED_WEIGHT = 3
 _PAPERS = ((612, 792), (595, 842))  # Letter and A4, in points.
 _MOST_PAGE_CHARACTERS = 6000  # More would not fit Nougat's decoder.
-_MOST_MISSES = 8
+_MOST_MISSES = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,16 +42,32 @@ class Sample:
     blocks: list[Block]  # TeX leaves out those that do not fit.
 
 
+class Stock:
+    """Items by split and kind, in an order that does not depend on how they were found."""
+
+    _last: ClassVar["Stock | None"] = None
+
+    def __init__(self, items: list[Item]) -> None:
+        self.items = items
+        self.shelves: defaultdict[Split, dict[str, list[Item]]] = defaultdict(dict)
+        self.weights: defaultdict[tuple[Split, str], float] = defaultdict(float)
+        for item in sorted(set(items), key=attrgetter("kind", "content", "weight")):
+            self.shelves[item.split].setdefault(item.kind, []).append(item)
+            self.weights[item.split, item.kind] += item.weight
+
+    @classmethod
+    def of(cls, items: Iterable[Item]) -> "Stock":
+        """Every batch brings the same items, and sorting a million takes longer than a batch."""
+        items = list(items)
+        if cls._last is None or cls._last.items != items:
+            cls._last = cls(items)
+        return cls._last
+
+
 class Composer:
     def __init__(self, items: Iterable[Item], config: SynthConfig) -> None:
-        self.config = config
+        self.stock, self.config = Stock.of(items), config
         self.weights = {kind: weight for kind, weight in vars(config.weights).items() if weight}
-        self.stock: defaultdict[Split, dict[str, list[Item]]] = defaultdict(dict)
-        self.stock_weight: defaultdict[Split, float] = defaultdict(float)
-        for item in sorted(set(items), key=lambda item: (item.kind, item.content, item.weight)):
-            if item.kind in self.weights:
-                self.stock[item.split].setdefault(item.kind, []).append(item)
-                self.stock_weight[item.split] += item.weight
 
     def compose(self, seed: int, number: int) -> Sample:
         key = f"synth {seed} {number}"
@@ -57,7 +75,7 @@ class Composer:
         layout = self._layout(random)
         if layout.paper:
             area = layout.width * layout.columns * layout.height
-            room = min(_MOST_PAGE_CHARACTERS, int(2.1 * area / (layout.size * layout.leading)))
+            room = min(_MOST_PAGE_CHARACTERS, int(2.3 * area / (layout.size * layout.leading)))
         else:
             room = random.randint(self.config.shortest, self.config.longest)
         style = Style.random(random, self.config.numbered)
@@ -79,9 +97,10 @@ class Composer:
         return Layout(font, size, leading, random.randint(350, 470), 1, paper, height)
 
     def _items(self, random: Random, split: Split, room: int) -> list[Item]:
-        stock = self.stock[split]
-        scarcity = _INVENTED_WEIGHT / (_INVENTED_WEIGHT + self.stock_weight[split])
-        invented = max(self.config.invented, scarcity)
+        shelves = self.stock.shelves[split]
+        stocked = [kind for kind in self.weights if kind in shelves]
+        plenty = sum(self.stock.weights[split, kind] for kind in stocked)
+        invented = max(self.config.invented, _INVENTED_WEIGHT / (_INVENTED_WEIGHT + plenty))
         items: list[Item] = []
         budget, misses = room, 0
         # What is left of a budget is not filled with scraps.
@@ -90,7 +109,7 @@ class Composer:
                 item = invent(random, self._kind(random, self.weights), split, max(room, 8))
                 fits = not items or len(item.content) <= room
             else:
-                item = random.choice(stock[self._kind(random, stock)])
+                item = random.choice(shelves[self._kind(random, stocked)])
                 fits = len(item.content) <= (room if items else self.config.longest)
             if fits and item not in items:
                 items.append(item)

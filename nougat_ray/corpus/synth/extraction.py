@@ -178,7 +178,7 @@ def _sentence(nodes: Nodes) -> str:
 
 def _heading(nodes: Nodes) -> str:
     """It is shown in bold whatever its own emphasis."""
-    return inline([node for node in nodes if node not in (r"\textbf", r"\bf")])
+    return inline(nodes).replace("**", "")
 
 
 def _list(name: str, nodes: Nodes, depth: int = 0) -> str:

@@ -23,7 +23,9 @@ _DEEPEST = 10
 _TEXTS = {r"\textbf": r"\textbf", r"\textit": r"\textit", r"\emph": r"\textit"} | dict.fromkeys(
     symbols.commands("text mbox hbox textrm textnormal textup textsf texttt textsc"), r"\text"
 )
-_TRANSPARENT = symbols.commands("ensuremath mathrel mathbin mathord smash lefteqn mathnormal")
+_TRANSPARENT = symbols.commands(
+    "ensuremath mathrel mathbin mathord mathinner smash lefteqn mathnormal"
+)
 _TAKE_LIMITS = symbols.OPERATORS | {r"\mathop", r"\operatorname*"}
 _COMMAND = re.compile(r"\\[A-Za-z]+")
 _ENDS_IN_COMMAND = re.compile(r"(?<!\\)\\[A-Za-z]+$")
@@ -112,6 +114,8 @@ def _atom(node: Node, reader: Reader, depth: int) -> str:
         inner = math(node, depth + 1)
         is_simple = re.fullmatch(r".|\\[A-Za-z]+(?:\{[^{}]*\})*", inner) and inner != "'"
         return inner if is_simple else f"{{{inner}}}"
+    if node == r"\not" and reader.accept("="):
+        return r"\neq"
     if (node.isascii() and node.isalnum()) or node in symbols.SYMBOLS or node in symbols.OPERATORS:
         return node
     if node in (" ", "~"):

@@ -53,6 +53,8 @@ def _phrase(random: Random, size: int) -> str:
         if chance < 0.04:
             word = _number(random)
         elif size > _SIMPLE and chance < 0.13:
+            if words[-1].endswith(r"\)"):  # An image would not show where one formula ends.
+                continue
             word = rf"\({_statement(random, random.randint(1, 24), 1)}\)"
         elif size > _SIMPLE and chance < 0.17:
             word = random.choice(("**{}**", "_{}_", "({})", "“{}”", "{}-wise")).format(word)

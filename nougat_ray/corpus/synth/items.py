@@ -8,10 +8,10 @@ from nougat_ray.corpus.splits import split_of
 
 ALIGN = "\t"
 
-_LAYOUT = re.compile(r"[\s{}*_]+")
+_LAYOUT = re.compile(r"[\s{}*_.,:;?]+")
 
 
-@dataclass(frozen=True, slots=True, order=True)
+@dataclass(frozen=True, slots=True)
 class Item:
     r"""Text is in Nougat's markup. The lines of `content` are, for each kind:
 
@@ -29,5 +29,5 @@ class Item:
 
 
 def item_of(kind: str, content: str) -> Item:
-    """The split ignores case, spacing and emphasis, in which two copies of a text may differ."""
+    """A split ignores case, spacing, emphasis and stops, in which copies of a text may differ."""
     return Item(kind, content, split_of(_LAYOUT.sub("", content).casefold()))

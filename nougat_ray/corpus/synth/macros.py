@@ -3,12 +3,20 @@
 from collections.abc import Container
 from dataclasses import dataclass
 
-from nougat_ray.corpus.synth.tokens import DEEPEST, UNKNOWN, Node, Nodes, Reader, text_of
+from nougat_ray.corpus.synth.tokens import DEEPEST, UNKNOWN, Node, Nodes, Reader, leaves, text_of
 
 _STEPS_A_USE = 300  # A macro that needs more calls itself.
 _GROWTH = 30  # How many times its own size a source may expand to.
 
 _COMMANDS = (r"\newcommand", r"\renewcommand", r"\providecommand", r"\DeclareRobustCommand")
+# algorithm2e's declarations: what comes before the declared words, and after them.
+_KEYWORDS: dict[str, tuple[str, Nodes]] = {
+    r"\SetKw": (r"\textbf", []),
+    r"\SetKwData": (r"\text", []),
+    r"\SetKwFunction": (r"\call", [["#1"]]),
+    r"\SetKwInOut": (r"\labelled", [["#1"]]),
+    r"\SetKwInput": (r"\labelled", [["#1"]]),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,11 +45,20 @@ class Macros:
             elif definitions := node[0] == "\\" and _definitions(node, reader):
                 for name, macro in definitions.items():
                     is_spare = node == r"\providecommand" and name in self.table
-                    if name[:1] == "\\" and name not in self.reserved and not is_spare:
+                    if name[:1] == "\\" and not is_spare and not self._only_restyles(name, macro):
                         self.table[name] = macro
             else:
                 kept.append(node)
         return kept
+
+    def _only_restyles(self, name: str, macro: Macro) -> bool:
+        r"""A command that wraps its old self (saved by `\let`) or a package's internals means
+        what it did before."""
+        saved = Macro([name])
+        return name in self.reserved or any(
+            token == name or "@" in token[1:] or self.table.get(token) == saved
+            for token in leaves(macro.body)
+        )
 
     def expand(self, nodes: Nodes, depth: int = 0) -> Nodes:
         self.fuel -= len(nodes)
@@ -115,8 +132,12 @@ def _definitions(command: str, reader: Reader) -> dict[str, Macro]:
         star: Nodes = ["*"] if reader.accept("*") else []
         return {text_of(reader.argument()): Macro([r"\operatorname", *star, reader.argument()])}
     if command == r"\DeclarePairedDelimiter":
-        name, left, right = reader.argument(), reader.argument(), reader.argument()
-        return {text_of(name): Macro([r"\paired", left, right])}
+        name, left, right = text_of(reader.argument()), reader.argument(), reader.argument()
+        return {name: Macro([r"\paired", left, right])}
+    if command in _KEYWORDS:
+        name, words = text_of(reader.argument()), reader.argument()
+        before, after = _KEYWORDS[command]
+        return {f"\\{name}": Macro([before, words, *after], int(bool(after)))}
     return {}
 
 

@@ -121,6 +121,7 @@ def _made_up_numbers(command: str, reader: Reader) -> str:
 
 
 def _printable(text: str) -> str:
+    text = re.sub(r'(?<![^ (\[])"(?=\w)', "“", text)
     for typed, sign in _LIGATURES:
         text = text.replace(typed, sign)
     if not _PRINTABLE.fullmatch(unicodedata.normalize("NFD", text)):

@@ -57,7 +57,8 @@ GRIDS = {"cases": 2, "gathered": 1, "aligned": 10, "array": 0, "smallmatrix": 10
 # One spelling for what looks the same, so that a label can be told from its image.
 SYNONYMS = _synonyms(r"""le=\leq ge=\geq ne=\neq rightarrow=\to gets=\leftarrow land=\wedge
     lor=\vee lnot=\neg lbrace=\{ rbrace=\} lbrack=[ rbrack=] vert=| lvert=| rvert=| Vert=\| lVert=\|
-    rVert=\| dots=\ldots dotsc=\ldots hdots=\ldots dotsb=\cdots dag=\dagger ddag=\ddagger
+    rVert=\| dots=\ldots dotsc=\ldots hdots=\ldots dotsb=\cdots
+    dotsm=\cdots dotsi=\cdots dag=\dagger ddag=\ddagger
     implies=\Longrightarrow impliedby=\Longleftarrow iff=\Longleftrightarrow dfrac=\frac tfrac=\frac
     cfrac=\frac nicefrac=\frac dbinom=\binom tbinom=\binom stackrel=\overset bm=\boldsymbol
     pmb=\boldsymbol mathbbm=\mathbb mathds=\mathbb Bbb=\mathbb thinspace=\, enspace=\; >=\:
