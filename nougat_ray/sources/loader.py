@@ -66,16 +66,19 @@ class PageLoader:
                 failures = (failures + 1) % len(ways)
                 if numbers and not failures:
                     yield Page(document, numbers.popleft(), error=str(error))
-                    hangs += has_hung
-                    if (
-                        has_hung and hangs == HANGS_TO_MOVE_ON
-                    ):  # Come at the bad stretch from its other end.
-                        numbers.reverse()
-                    elif has_hung and hangs > HANGS_TO_MOVE_ON:
-                        numbers.rotate(len(numbers) * 2 // 5)
-                    has_hung = False
+                    if has_hung:
+                        has_hung, hangs = False, hangs + 1
+                        _move_on(numbers, hangs)
         cause = f"not tried: {HANGS_TO_GIVE_UP} pages in a row, across the book, hung the renderer"
         yield from (Page(document, number, error=cause) for number in numbers)
+
+
+def _move_on(numbers: deque[int], hangs: int) -> None:
+    """Come at a bad stretch from its other end, and then look for good pages in between."""
+    if hangs == HANGS_TO_MOVE_ON:
+        numbers.reverse()
+    elif hangs > HANGS_TO_MOVE_ON:
+        numbers.rotate(len(numbers) * 2 // 5)
 
 
 def _describe(fetched: Fetched, passwords: Sequence[str], document: Document) -> Document:
