@@ -6,9 +6,12 @@ No source says how they are laid out or worded, but it does say which words to e
 import re
 from collections.abc import Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 from nougat_ray.corpus.papers import letters
+from nougat_ray.corpus.papers.exempt import CAPTION
 from nougat_ray.corpus.papers.manuscript import Passage
+from nougat_ray.corpus.papers.mathml import script
 from nougat_ray.corpus.papers.printed import Line
 from nougat_ray.corpus.papers.reprinting import transcribe
 
@@ -17,24 +20,46 @@ _STOCK = """received revised accepted published online available form dated janu
 april may june july august september october november december keywords key words index terms pacs
 numbers doi https http www org issn email mail electronic address tel fax corresponding author
 authors correspondence editor edited reviewed communicated by citation copyright open access
-article preprint submitted to conference proceedings the of and in on"""
+ccs concepts acm reference format article preprint submitted to conference proceedings
+the of and in on"""
+
+
+class Expectation(NamedTuple):
+    """What makes a block of a page credits."""
+
+    known_share: float = 0.9
+    fewest_words: int = 10
+    above: float = 0.0  # Whatever its words, it is if it ends above this height,
+    smaller_than: float = 0.0  # or is in type below this size.
+
+
+ON_OUTER_PAGES = Expectation(0.6, 1)
 
 
 class Credits:
     def __init__(self, text: str) -> None:
         self.vocabulary = set(_words(f"{text} {_STOCK}"))
 
-    def among(self, unknown: list[Line], top: float) -> Iterator[tuple[list[Line], Passage]]:
-        """Yield the blocks that are credits. On a title page, all that ends above `top` is."""
+    def among(
+        self, unknown: list[Line], expected: Expectation
+    ) -> Iterator[tuple[list[Line], Passage]]:
         for _, run in groupby(unknown, lambda line: line.block):
             block = list(run)
-            words = _words(" ".join(line.text for line in block))
-            known = sum(len(word) for word in words if word in self.vocabulary)
-            is_above = all(line.box[3] <= top for line in block)
-            if is_above or (words and known >= 0.6 * sum(map(len, words))):
-                for lines in _paragraphs(block):
-                    if atoms := transcribe([(line.text, line.faces) for line in lines]):
-                        yield lines, Passage("paragraph", atoms)
+            for lines in _paragraphs(block) if self._is_credits(block, expected) else ():
+                if atoms := transcribe([(line.text, line.faces) for line in lines]):
+                    if atoms[0].text == "*":  # A mark, which would be read as a bullet.
+                        atoms[0] = script("*", "^")
+                    yield lines, Passage("paragraph", atoms)
+
+    def _is_credits(self, block: list[Line], expected: Expectation) -> bool:
+        words = _words(" ".join(line.text for line in block))
+        known = sum(len(word) for word in words if word in self.vocabulary)
+        is_known = known >= expected.known_share * sum(map(len, words))
+        return not CAPTION.match(block[0].text) and (
+            all(line.box[3] <= expected.above for line in block)
+            or (len(words) > 1 and all(line.size < expected.smaller_than for line in block))
+            or (len(words) >= expected.fewest_words and is_known)
+        )
 
 
 def _words(text: str) -> list[str]:
@@ -45,7 +70,7 @@ def _paragraphs(block: list[Line]) -> Iterator[list[Line]]:
     """A mark, or a line that is not below the last, starts another."""
     lines = block[:1]
     for line in block[1:]:
-        if line.faces[0].script or line.box[1] < lines[-1].box[1] + line.size / 2:
+        if line.faces[0].script or line.baseline < lines[-1].baseline + line.size / 2:
             yield lines
             lines = []
         lines.append(line)

@@ -11,7 +11,7 @@ import numpy as np
 from nougat_ray.corpus.papers.printed import Line, Sheet
 
 _PAGE_NUMBER = re.compile(r"(?:page)?\d{1,5}(?:of\d{1,4})?|x{0,3}(?:ix|iv|v?i{0,3})")
-_CAPTION = re.compile(r"(?i)(?:fig(?:ure)?|table|algorithm)\.? ?[A-Z]?\.?\d+ ?[:.]")
+CAPTION = re.compile(r"(?i)(?:fig(?:ure)?|table|algorithm)\.? ?[A-Z]?\.?\d+ ?[:.]")
 _EDGE = 0.22  # The share of the height in which heads and feet are looked for.
 _MARGIN = 0.09
 _CELL = 6  # Points. Graphics this near each other are one figure.
@@ -33,14 +33,31 @@ def running_heads(sheets: list[Sheet]) -> set[Line]:
     }
     repeats = Counter(height for _, height in repeating)
     printed = Counter(h for sheet in sheets for h in {_height(line) for line in sheet.lines})
+    heights = {height for height, count in repeats.items() if count >= 0.6 * printed[height]}
+    # Heads that name the section may never repeat, but nothing else is ever set so high.
+    tops = Counter(_height(row[0]) for row in map(_plain_top_row, sheets) if row)
+    heights |= {
+        height
+        for height, count in tops.items()
+        if count >= max(0.8 * printed[height], 0.6 * len(sheets), 2 if repeats[height] else 4)
+    }
     return {
         line
         for row in rows
-        if repeats[_height(row[0])] >= 0.6 * printed[_height(row[0])]
+        if _height(row[0]) in heights
         # A title page has its number at the foot, even where the others have text.
         or (_is_page_number(row) and row[0].letters == str(row[0].page))
         for line in row
     }
+
+
+def _plain_top_row(sheet: Sheet) -> list[Line] | None:
+    """A row that stands apart at the top and is neither a heading nor a caption."""
+    row = next(_edge_rows(sheet), None)
+    if not row or row[0].baseline > sheet.height / 2 or CAPTION.match(row[0].text):
+        return None
+    is_large = row[0].size > 1.15 * median(line.size for line in sheet.lines)
+    return None if is_large or row[0].faces[0].is_bold else row
 
 
 def in_margins(sheets: list[Sheet], known: Collection[Line]) -> set[Line]:
@@ -72,7 +89,7 @@ def in_figures(sheet: Sheet, text: list[Line], unknown: list[Line]) -> Iterator[
         x0, y0, x1, y1 = line.box
         is_prose = len(line.letters) > _PROSE_LETTERS and abs(line.size - prose_size) < 0.05
         reach = -2 if is_prose else _REACH
-        if not _CAPTION.match(line.text) and any(
+        if not CAPTION.match(line.text) and any(
             x0 < right + reach and x1 > left - reach and y0 < bottom + reach and y1 > top - reach
             for left, top, right, bottom in areas
         ):
@@ -105,13 +122,13 @@ def _edge_rows(sheet: Sheet) -> Iterator[list[Line]]:
     """Up to three rows at the top and at the foot, if a gap sets them apart from the rest."""
     rows: list[list[Line]] = []
     upright = (ln for ln in sheet.lines if ln.letters and ln.box[3] - ln.box[1] < 3 * ln.size)
-    for line in sorted(upright, key=lambda line: _centre(line)[1]):
-        if rows and _centre(line)[1] - _centre(rows[-1][0])[1] < 0.5 * line.size:
+    for line in sorted(upright, key=lambda line: line.baseline):
+        if rows and line.baseline - rows[-1][0].baseline < 0.5 * line.size:
             rows[-1].append(line)
         else:
             rows.append([line])
     for inwards, edge in ((rows, 0.0), (rows[::-1], sheet.height)):
-        heights = [_centre(row[0])[1] for row in inwards[:4]] + [sheet.height - edge]
+        heights = [row[0].baseline for row in inwards[:4]] + [sheet.height - edge]
         apart = [
             index + 1
             for index, row in enumerate(inwards[:3])
@@ -123,13 +140,13 @@ def _edge_rows(sheet: Sheet) -> Iterator[list[Line]]:
 
 
 def _height(line: Line) -> int:
-    return round(line.box[3] / 2)
+    return round(line.baseline / 2)
 
 
 def _wording(row: list[Line]) -> tuple[int, str]:
     text = "".join(line.letters for line in row)
     # Captions, notes and equations can differ only in their numbers too, but not at every page.
-    is_content = _CAPTION.match(row[0].text) or row[0].faces[0].script
+    is_content = CAPTION.match(row[0].text) or row[0].faces[0].script
     return _height(row[0]), text + str(row[0].page) if is_content else re.sub(r"\d+", "", text)
 
 

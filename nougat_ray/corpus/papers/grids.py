@@ -46,7 +46,7 @@ def to_rows(cells: list[list[GridCell]], header_rows: int) -> list[Passage]:
             )
         for column, cell in sorted(row.items()):
             atoms += [_syntax(" & ")] * (column > 0) + _cell_atoms(cell)
-        below = {c: (cell.columns, cell.bottom) for c, cell in row.items() if cell.rows == 1}
+        below = {c: (cell.columns, cell.bottom * (cell.rows == 1)) for c, cell in row.items()}
         for column, cell in grid[index + 1].items() if index + 1 < len(grid) else ():
             if cell.top:
                 below[column] = (cell.columns, cell.top)
@@ -100,8 +100,8 @@ def _rules(ruled: dict[int, tuple[int, int]], width: int) -> list[Atom]:
     counts = [0] * width
     for column, (span, count) in ruled.items():
         counts[column : column + span] = [count] * span
-    if all(counts):
-        return [_syntax(r"\hline " * min(counts))]
+    if fewest := min((count for _, count in ruled.values()), default=0):
+        return [_syntax(r"\hline " * fewest)]
     runs = [list(run) for has, run in groupby(range(width), lambda c: counts[c] > 0) if has]
     return [_syntax(rf"\cline{{{run[0] + 1}-{run[-1] + 1}}} ") for run in runs]
 

@@ -4,14 +4,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, takewhile
+from string import digits
 
-from nougat_ray.corpus.papers.manuscript import Insert, Passage
+from nougat_ray.corpus.papers.manuscript import Insert, Passage, footnote_label
 from nougat_ray.corpus.papers.paging import paginate
 from nougat_ray.corpus.papers.printed import Line, Stream
 from nougat_ray.corpus.papers.reprinting import Reprinter, transcribe
 
 _STRETCH = 8
+_SHORT = 16  # With fewer letters there is too little to align, so a whole line is looked for.
 _COMMONEST = 30  # A stretch that more pages have says nothing.
 _RUN_OVER = 10  # Stretches that a neighbouring page must add to hold part of an insert.
 _CONTINUED = re.compile(r"(?i)tab(?:le|\.) ?\w{1,4}\W+cont")
@@ -25,6 +27,7 @@ class Printed:
     insert: Insert
     page: int
     lines: list[Line]
+    mark: str = ""  # Of a footnote, as the page has it: the source may count differently.
 
 
 def covered(stream: Stream, places: set[int]) -> list[Line]:
@@ -61,8 +64,8 @@ def _pages(
     captions = [passage for passage in insert.passages if passage.kind == "caption"]
     whole = "".join(passage.letters for passage in insert.passages)
     sign = "".join(passage.letters for passage in captions) or whole[:300]
-    if len(sign) < 2 * _STRETCH:
-        exact = (p for p, own in lines.items() if any(sign == line.letters for line in own))
+    if 0 < len(sign) < _SHORT:
+        exact = (p for p, own in lines.items() if any(_is_line(insert, sign, ln) for ln in own))
         if page := next(exact, None):
             return [page]
     votes: defaultdict[int, float] = defaultdict(float)
@@ -88,6 +91,13 @@ def _pages(
     return found
 
 
+def _is_line(insert: Insert, letters: str, line: Line) -> bool:
+    mark = _mark(line) if insert.kind == "footnote" else ""
+    return letters == line.letters or (
+        bool(mark) and letters.lstrip(digits) == line.letters.removeprefix(mark).lstrip(digits)
+    )
+
+
 def _lay_out(index: int, insert: Insert, stream: Stream, home: int) -> Iterator[Printed]:
     # A float's parts are printed in any order: the caption may be above or below.
     parts = [insert.passages]
@@ -96,8 +106,8 @@ def _lay_out(index: int, insert: Insert, stream: Stream, home: int) -> Iterator[
         parts = [list(run) for _, run in runs]
     pages: defaultdict[int, list[Passage]] = defaultdict(list)
     places: set[int] = set()
-    labels = {passage.letters for passage in insert.passages}  # Some are too short to align.
-    lines = {line for line in stream.lines if line.letters in labels}
+    labels = {p.letters for p in insert.passages if p.kind != "row" and len(p.letters) < _SHORT}
+    lines = {line for line in stream.lines if any(_is_line(insert, s, line) for s in labels)}
     for part in parts:
         fragments = paginate(part, stream, home)
         reprinter = Reprinter(fragments, stream)
@@ -106,6 +116,8 @@ def _lay_out(index: int, insert: Insert, stream: Stream, home: int) -> Iterator[
             places.update(fragment.found)
         lines |= reprinter.used
     lines.update(covered(stream, places))
+    if not lines:
+        return  # An earlier one with the same words took them.
     header = [passage for passage in insert.passages if passage.is_header]
     for page, passages in pages.items():
         own = [line for line in stream.lines if line.page == page]
@@ -113,7 +125,20 @@ def _lay_out(index: int, insert: Insert, stream: Stream, home: int) -> Iterator[
             passages = _continued(passages, header, own)
             repeated = "".join(passage.letters for passage in header)
             lines |= {ln for ln in own if ln.letters in repeated or _CONTINUED.match(ln.text)}
-        yield Printed(index, Insert(insert.kind, passages), page, [ln for ln in own if ln in lines])
+        own = [line for line in own if line in lines]
+        mark = _mark(own[0]) if insert.kind == "footnote" and own and page == min(pages) else ""
+        if mark:
+            atoms = passages[0].atoms
+            ends = [at for at, atom in enumerate(atoms) if atom.kind == "syntax"][1:2]
+            text = atoms[ends[0] + 1 :] if ends else atoms
+            passages = [Passage("paragraph", footnote_label(mark) + text)]
+        yield Printed(index, Insert(insert.kind, passages), page, own, mark)
+
+
+def _mark(line: Line) -> str:
+    raised = takewhile(lambda pair: pair[1].script, zip(line.text, line.faces, strict=True))
+    mark = "".join(character for character, _ in raised).strip()
+    return mark if mark.isalnum() or mark.strip("∗*†‡§¶") == "" else ""
 
 
 def _continued(rows: list[Passage], header: list[Passage], lines: list[Line]) -> list[Passage]:

@@ -7,6 +7,7 @@ from lxml.etree import _Element
 
 from nougat_ray.corpus.papers import formulas, jats_tables, mathml
 from nougat_ray.corpus.papers.manuscript import (
+    AS_PRINTED,
     GENERATED,
     PLAIN,
     Atom,
@@ -16,9 +17,10 @@ from nougat_ray.corpus.papers.manuscript import (
     Passage,
     Style,
     footnote_label,
-    script,
+    math,
     words,
 )
+from nougat_ray.corpus.papers.mathml import text_as_tex
 
 _UNSEEN = {"object-id", "alt-text", "long-desc", "graphic", "media", "permissions", "sec-meta"}
 _UNSEEN |= {"label", "index-term", "processing-meta"}
@@ -78,10 +80,9 @@ class _Reader:
             case "italic":
                 self.children(node, draft, style._replace(is_italic=True))
             case "sup" | "sub" if _text(node):
-                style = GENERATED if node.find("xref") is not None else style
-                draft.add(script(_text(node), "^" if node.tag == "sup" else "_", style))
+                draft.add(_script(node, GENERATED if node.find("xref") is not None else style))
             case "xref":
-                draft.add(Atom("", style=GENERATED))
+                draft.add(AS_PRINTED)
                 self.children(node, draft, style._replace(is_generated=True))
             case "inline-formula" | "math" | "tex-math" | "inline-graphic":
                 self.formula(node, draft, style)
@@ -129,7 +130,7 @@ class _Reader:
             draft.add(replace(formulas.math_or_lost(tex), style=style))
 
     def label(self, node: _Element, draft: Draft, style: Style = PLAIN) -> None:
-        draft.add(Atom("", style=GENERATED))
+        draft.add(AS_PRINTED)
         for atom in self.atoms(node.find("label"), style._replace(is_generated=True)):
             draft.add(atom)
         draft.run_in()
@@ -139,7 +140,7 @@ class _Reader:
         is_abstract = parent.tag.endswith("abstract")
         if node.xpath("ancestor::caption | ancestor::statement | parent::sec[parent::abstract]"):
             self.children(node, draft, Style(is_bold=parent.tag != "caption"))
-            draft.add(Atom("", style=GENERATED))
+            draft.add(AS_PRINTED)
             draft.run_in()
             return
         depth = sum(outer.tag in _SECTIONS for outer in node.iterancestors())
@@ -185,7 +186,7 @@ class _Reader:
             return
         mark = _text(node.find("label"))
         passage = Passage("paragraph", footnote_label(mark) + self.atoms(node))
-        draft.add(Atom("", style=GENERATED))
+        draft.add(AS_PRINTED)
         for atom in words(mark):
             draft.add(replace(atom, note=len(self.manuscript.inserts)))
         self.manuscript.inserts.append(Insert("footnote", [passage]))
@@ -211,10 +212,12 @@ class _Reader:
             return
         if node.tag == "abstract" and node.find("title") is None:
             draft.extend([Passage("heading", words("Abstract", GENERATED), level=6)])
+        if node.tag == "ack" and not node.xpath("title | *[1][self::sec]/title"):
+            draft.extend([Passage("heading", words("Acknowledgments", GENERATED), level=2)])
         if node.tag == "title":
             self.title(node, draft)
         else:
-            if node.find("title") is None:
+            if node.find("title") is None and node.find("label") is not None:
                 self.label(node, draft)
             self.children(node, draft, PLAIN)
         self.manuscript.inserts.append(Insert("aside", draft.finish()))
@@ -222,6 +225,22 @@ class _Reader:
 
 def _text(node: _Element | None) -> str:
     return "" if node is None else " ".join("".join(node.itertext()).split())
+
+
+def _script(node: _Element, style: Style) -> Atom:
+    return math("{}" + _script_tex(node), style)
+
+
+def _script_tex(node: _Element) -> str:
+    """Raised or lowered text may have italics, formulas and scripts of its own."""
+    pieces = [text_as_tex(node.text or "")]
+    for child in node:
+        if child.tag in ("sup", "sub"):
+            pieces.append("{}" * (not any(pieces)) + _script_tex(child))
+        else:
+            pieces.append(_tex(child) or text_as_tex(_text(child), child.tag == "italic"))
+        pieces.append(text_as_tex(child.tail or ""))
+    return f"{'^' if node.tag == 'sup' else '_'}{{{formulas.joined(pieces)}}}"
 
 
 def _tex(node: _Element) -> str | None:

@@ -11,6 +11,7 @@ PROGRAM = "latexmlc"
 
 _OPTIONS = (
     *("--format=html5", "--nocomments", "--nodefaultresources", "--quiet"),
+    "--preload=[localrawstyles]latexml.sty",  # Authors keep their macros in styles.
     "--noparse",  # Only a formula's TeX is wanted, and parsing it takes most of the time.
     *("--nographicimages", "--nopictureimages", "--nosvg"),
 )
@@ -19,6 +20,10 @@ _COMMENT = re.compile(rb"(?<!\\)%.*")
 _CLASS = re.compile(rb"\\document(?:class|style)\s*(?:\[[^\]]*\])?\s*\{([^}]*)\}")
 _INCLUDED = re.compile(rb"\\(?:input|include|subfile)\b\s*\{?\s*([^\s{}]+)")
 _ENCODING = re.compile(rb"\\usepackage\s*\[([\w, -]*)\]\s*\{inputen[cx]\}")
+_BEGINNING = re.compile(rb"^((?:[^%\\\n]|\\.)*?)(\\begin\s*\{document\})", re.MULTILINE)
+# For want of a class or style, these may be undefined. Their wording comes from the page anyway.
+_CITES = b"citep citet citealp citealt citeauthor citeyear newcite parencite textcite autocite"
+_STAND_INS = b"".join(rb"\providecommand{\%s}[1][]{\cite}" % name for name in _CITES.split())
 _CODECS = {"applemac": "mac-roman", "latin9": "iso8859-15", "latin2": "iso8859-2", "cp850": "cp850"}
 _CODECS |= {"cp1250": "cp1250", "cp1251": "cp1251", "koi8-r": "koi8-r", "latin5": "iso8859-9"}
 
@@ -79,6 +84,9 @@ def _prepare(main: Path, files: list[Path]) -> None:
             path.unlink()  # LaTeXML would prefer it, and set it in a style of its own.
         elif suffix in (*_TEX_SUFFIXES, ".bbl", ".bib"):
             path.write_bytes(_ENCODING.sub(rb"\\usepackage[utf8]{inputenc}", _as_utf8(path, codec)))
+    main.write_bytes(
+        _BEGINNING.sub(lambda line: line[1] + _STAND_INS + line[2], main.read_bytes(), count=1)
+    )
     if len(printed_references) == 1 and not main.with_suffix(".bbl").exists():
         shutil.copy(printed_references[0], main.with_suffix(".bbl"))
 

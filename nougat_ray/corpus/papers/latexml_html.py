@@ -9,6 +9,7 @@ from lxml.html import HtmlElement
 from nougat_ray.corpus.papers import formulas
 from nougat_ray.corpus.papers.grids import GridCell, span_of, to_rows
 from nougat_ray.corpus.papers.manuscript import (
+    AS_PRINTED,
     GENERATED,
     PLAIN,
     Atom,
@@ -18,9 +19,9 @@ from nougat_ray.corpus.papers.manuscript import (
     Passage,
     Style,
     footnote_label,
-    script,
     words,
 )
+from nougat_ray.corpus.papers.mathml import script
 from nougat_ray.errors import UnreadableError
 
 _UNSEEN = {"ltx_ERROR", "ltx_picture", "ltx_listing_data", "ltx_note_type", "ltx_phantom"}
@@ -28,9 +29,9 @@ _UNSEEN |= {"ltx_bib_cited", "ltx_rdf", "ltx_tag_note", "ltx_TOC", "ltx_paginati
 _CREDITS = {"ltx_authors", "ltx_dates", "ltx_date", "ltx_role_thanks", "ltx_note_frontmatter"}
 _CREDITS |= {"ltx_keywords", "ltx_classification"}
 _GENERATED = {"ltx_tag", "ltx_cite", "ltx_ref_tag", "ltx_missing_label", "ltx_title_abstract"}
-_GENERATED |= {"ltx_title_bibliography"}
+_GENERATED |= {"ltx_title_bibliography", "ltx_title_acknowledgements"}
 _LEVELS = {"document": 1, "part": 1, "chapter": 2, "section": 2, "appendix": 2, "bibliography": 2}
-_LEVELS |= {"subsection": 3, "subsubsection": 4, "abstract": 6}
+_LEVELS |= {"subsection": 3, "subsubsection": 4, "abstract": 6, "acknowledgements": 2}
 _BLOCK_TAGS = {"p", "div", "section", "blockquote", "dd", "ul", "ol", "dl"}
 _RULES = {"t": 1, "tt": 2, "T": 1, "b": 1, "bb": 2, "B": 1, "l": 1, "ll": 2, "r": 1, "rr": 2}
 
@@ -41,8 +42,14 @@ def read(page: bytes) -> Manuscript:
     if article is None:
         raise UnreadableError("LaTeXML failed: it made no document")
     reader = _Reader()
-    reader.manuscript.body = reader.draft_of(article).finish()
-    return reader.manuscript
+    manuscript, body = reader.manuscript, reader.draft_of(article).finish()
+    # What comes before the abstract is addresses, or the debris of commands that LaTeXML lacks.
+    headings = [(at, p.level) for at, p in enumerate(body) if p.kind == "heading" and p.level > 1]
+    start = headings[0][0] if headings and headings[0][1] == _LEVELS["abstract"] else 0
+    manuscript.body = [passage for passage in body[:start] if passage.kind == "heading"]
+    manuscript.body += body[start:]
+    manuscript.credits += " ".join("".join(atom.text for atom in p.atoms) for p in body[:start])
+    return manuscript
 
 
 class _Reader:
@@ -66,9 +73,9 @@ class _Reader:
         if classes & _UNSEEN or node.tag in ("svg", "img", "nav", "script", "style"):
             return
         if classes & _CREDITS:
-            self.manuscript.credits += " " + " ".join(node.itertext())
+            self.manuscript.credits += " ".join(node.itertext()) + " "
             if "ltx_note" in classes:
-                draft.add(Atom("", style=GENERATED))  # For its mark.
+                draft.add(AS_PRINTED)  # For its mark.
         elif node.tag == "math":
             if (atom := _formula([node])).text or atom.kind == "lost":
                 draft.add(replace(atom, style=style))
@@ -122,13 +129,17 @@ class _Reader:
             index = len(self.manuscript.inserts)
             passage = Passage("paragraph", footnote_label(mark) + text)
             self.manuscript.inserts.append(Insert("footnote", [passage]))
-        for atom in words("" if "ltx_role_footnotetext" in classes else mark):
+        style = GENERATED if index is None else PLAIN
+        for atom in words("" if "ltx_role_footnotetext" in classes else mark, style):
             draft.add(replace(atom, note=index))
 
     def float(self, node: HtmlElement, draft: Draft) -> None:
         is_nested, self.is_in_float = self.is_in_float, True
         passages = self.draft_of(node).finish()
         self.is_in_float = is_nested
+        # LaTeXML may set a caption both above and below a figure of several parts.
+        last = {p.letters: p for p in passages if p.kind == "caption"}
+        passages = [p for p in passages if p.kind != "caption" or last[p.letters] is p]
         classes = _classes(node)
         if is_nested and not node.xpath("./figcaption/*[contains(., ':')][@class]"):
             draft.extend(passages)  # A part of a figure, and no float in its own right.
@@ -137,6 +148,8 @@ class _Reader:
                 passages[0].atoms.append(Atom("", "lost"))  # Some of it is only a picture.
             self.manuscript.inserts.append(Insert("table", passages))
         elif "ltx_figure" in classes:
+            if node.xpath(".//img | .//svg"):  # Any other text labels the pictures.
+                passages = [passage for passage in passages if passage.kind != "paragraph"]
             self.manuscript.inserts.append(Insert("figure", passages))
         else:
             self.manuscript.inserts.append(Insert("algorithm", passages))
@@ -180,11 +193,14 @@ class _Reader:
         kind = "".join(re.findall(r"ltx_title_(\w+)", node.get("class", ""))[:1])
         if kind in _LEVELS:
             draft.begin("heading", _LEVELS[kind])
+            if kind != "document":
+                draft.add(AS_PRINTED)
             for atom in self.draft_of(node, style, is_flat=True).atoms():
                 draft.add(atom)
             draft.end()
         else:
             draft.begin("paragraph")
+            draft.add(AS_PRINTED)
             self.children(node, draft, style._replace(is_bold=kind.endswith("paragraph")))
             draft.run_in()
 
@@ -196,14 +212,16 @@ class _Reader:
             label = tag.text_content().strip()
             if is_reference:
                 # The label of an author-year reference is not printed.
-                draft.add(Atom("", style=GENERATED))
+                draft.add(AS_PRINTED)
                 draft.text("" if " " in label else label, GENERATED)
             elif any(map(str.isalnum, label)):
                 self.children(tag, draft, style._replace(is_generated=node.tag != "dt"))
             tag.drop_tree()
         draft.run_in()
-        if node.find_class("ltx_bib_title"):  # Set from a .bib, in LaTeXML's own style.
+        if "ltx_bib_" in node.get("class", ""):  # Set from a .bib, in LaTeXML's own style.
             style = GENERATED
+            for links in node.find_class("ltx_bib_links"):
+                links.getparent().drop_tree()
         self.children(node, draft, style)
         draft.end()
 
@@ -248,6 +266,8 @@ def _formula(parts: list[HtmlElement]) -> Atom:
 
 def _mixed(node: HtmlElement) -> str:
     """Text in an equation, which may hold math again."""
+    if node.find(".//math") is None:
+        return rf"\text{{{' '.join(node.text_content().split())}}}"
     pieces = [node.text and rf"\text{{{node.text}}}"]
     for child in node:
         pieces += [_formula([child]).text, child.tail and rf"\text{{{child.tail}}}"]

@@ -18,11 +18,16 @@ _LOOK_ALIKES = {"ı": "i", "ȷ": "j", "∆": "δ", "ħ": "h", "ł": "l", "Ł": "
 _LOOK_ALIKES |= dict.fromkeys("ðÞþ¼½", "")
 _COMMANDS = {"bmod": "mod", "pmod": "mod", "mod": "mod", "ell": "l", "hbar": "h", "Re": "R"}
 _COMMANDS |= {"Im": "I", "imath": "i", "jmath": "j", "varGamma": "Γ", "varDelta": "Δ"}
+_COMMANDS |= {"varliminf": "lim", "varlimsup": "lim", "varinjlim": "lim", "varprojlim": "lim"}
 _LENGTH = r"-?[\d.]+\s*(?:pt|mu|em|ex|mm|cm|in)"
+_ARGUMENT = r"\{(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})*+\}"
 _TEX_TOKEN = re.compile(
-    rf"""\\begin\{{(?:array|subarray|tabular|alignedat)\}}(?:\[\w*\])?\{{(?:[^{{}}]|\{{[^{{}}]*\}})*\}}
-    | \\(?:begin|end|[hv]?phantom|[hvm]space\*?|raisebox|scalebox|cline)\s*\{{[^{{}}]*\}}
-    | \\multicolumn\{{\d+\}}\{{[^{{}}]*\}} | \\[a-z]*\s*[\[{{]?{_LENGTH} | \\\\\[{_LENGTH} | \{{{_LENGTH}
+    rf"""\\begin\{{(?:array|subarray|tabular|alignedat)\}}(?:\[\w*\])?{_ARGUMENT}
+    | \\begin\{{(?:aligned|gathered)\}}\[[tbc]\] | \\smash\[\w+\]
+    | \\(?:begin|end|[hv]?phantom|[hvm]space\*?|raisebox|scalebox|cline)\s*{_ARGUMENT}
+    | \\multicolumn{_ARGUMENT}{_ARGUMENT} | \\genfrac(?:{_ARGUMENT}){{4}}
+    | \\(?:rule|hdotsfor)(?:\[[^\]]*\])?(?:{_ARGUMENT}){{1,2}}
+    | \\(?:m?kern|[hvm]skip|raise|lower|\\\[)\s*{_LENGTH}
     | \\(?P<command>[A-Za-z@]+) | \\. | (?P<plain>.)""",
     re.VERBOSE | re.DOTALL,
 )

@@ -37,6 +37,9 @@ class Atom:
     note: int | None = None  # The index of the insert that this is the mark of.
 
 
+AS_PRINTED = Atom("", style=GENERATED)  # Stands for any label that the page has at this place.
+
+
 @dataclass(slots=True)
 class Passage:
     kind: PassageKind
@@ -76,15 +79,6 @@ def words(text: str, style: Style = PLAIN) -> list[Atom]:
 
 def math(tex: str, style: Style = PLAIN) -> Atom:
     return Atom(tex, "math", style, letters.of_tex(tex))
-
-
-def script(text: str, sign: str, style: Style = PLAIN) -> Atom:
-    """Raised or lowered text, which Nougat writes as math."""
-    tex = re.sub(r"[%#&$_{}]", r"\\\g<0>", " ".join(text.split())).replace("−", "-")
-    tex = tex.replace("∗", "*").replace("†", r"\dagger ").replace("‡", r"\ddagger ").strip()
-    if re.search(r"[^\W\d]|[^\x00-\x7f]", text) and not re.search("[†‡∗−]", text):
-        tex = rf"\text{{{tex}}}"
-    return math(f"{{}}{sign}{{{tex}}}", style)
 
 
 def footnote_label(mark: str) -> list[Atom]:

@@ -13,7 +13,7 @@ UNMATCHED = -1
 ALL_SIZES = (20, 10, 5, 3, 2, 1)
 
 _VARIETY = 40  # Stretches of n letters are trusted in gaps whose lengths multiply to 40 ** n.
-_LONGEST_SLIDE = 12
+_SHIFTS = sorted(range(-60, 61), key=abs)
 
 
 def match(
@@ -98,7 +98,7 @@ def _slide(source: str, target: str, where: list[int], line_starts: Container[in
         before, after = where[index - 1] + 1, where[index]
         if not 0 < before < after or (before in line_starts and after in line_starts):
             continue
-        for shift in sorted(range(-_LONGEST_SLIDE, _LONGEST_SLIDE), key=abs):
+        for shift in _SHIFTS:
             if before + shift not in line_starts or after + shift not in line_starts:
                 continue
             moved = range(index + min(shift, 0), index + max(shift, 0))

@@ -7,6 +7,7 @@ from lxml.etree import _Element
 
 from nougat_ray.corpus.papers.formulas import joined
 from nougat_ray.corpus.papers.letters import FUNCTIONS, character_of
+from nougat_ray.corpus.papers.manuscript import PLAIN, Atom, Style, math
 
 # Unicode's tables give a sign many names, so these are the usual ones.
 _NAMES = """alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu
@@ -26,6 +27,8 @@ _SIGNS |= {"‖": r"\|", "∣": "|", "∕": "/", "\\": r"\backslash", "~": r"\si
 _SIGNS |= {"′": r"\prime", "″": r"\prime\prime", "\u2329": r"\langle", "\u232a": r"\rangle"}
 _SIGNS |= {"\u3008": r"\langle", "\u3009": r"\rangle", "\u2126": r"\Omega", "^": r"\hat{}"}
 _SIGNS |= {"\u00a0": r"\ ", "\u2009": r"\,", "\u200a": r"\,", "\u2003": r"\quad", " ": r"\ "}
+_SIGNS |= {"∼": r"\sim", "⋅": r"\cdot", "⊥": r"\perp", "∖": r"\setminus", "∙": r"\bullet"}
+_SIGNS |= {"⊨": r"\models", "≦": r"\leqq", "≧": r"\geqq", "√": r"\surd", "□": r"\square"}
 _OVER = {"^ˆ\u0302": "hat", "~˜∼\u0303": "tilde", "¯‾―_\u0304\u0305": "overline", "˙.\u0307": "dot"}
 _OVER |= {"¨\u0308": "ddot", "→⇀\u20d7": "vec", "ˇ": "check", "˘": "breve", "⏞︷": "overbrace"}
 _UNDER = {"_¯‾―\u0332": "underline", "⏟︸": "underbrace"}
@@ -98,6 +101,19 @@ def to_tex(node: _Element, variant: str | None = None) -> str:
         if (closer and len(node) == 3) or (len(node) == 2 and not closer and opener == "{"):
             return _fenced(node, opener, [second], closer)
     return joined(parts)
+
+
+def text_as_tex(text: str, is_italic: bool = False) -> str:
+    """For text that is raised or lowered, which Nougat writes as math."""
+    pieces = [
+        rf"\text{{{word}}}" if word and not is_italic else joined([*map(_character, word + sign)])
+        for word, sign in re.findall(r"([A-Za-zÀ-ÖØ-öø-ž]+)|(\S)", text)
+    ]
+    return joined(pieces)
+
+
+def script(text: str, sign: str, style: Style = PLAIN) -> Atom:
+    return math(f"{{}}{sign}{{{text_as_tex(text)}}}", style)
 
 
 def _token(tag: str, text: str, variant: str | None) -> str:

@@ -1,6 +1,7 @@
 """The lines that a PDF prints, in the order in which it draws them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -25,10 +26,20 @@ _SIGNS_ONLY = re.compile(
     r"(?i)cmex|mathext|[tp]xex|mtex|esint|dings|dingbat|lcircle|line10|xy\w+10"
 )
 _CAPITALS_ONLY = re.compile(r"(?i)cmb?sy|mathsymbols|msam")
+_NO_SUCH_SIGN = re.compile(r"[#&*^$@!]")  # From a font of ornaments, these are some other sign.
 # Bitmap fonts name no glyphs, so their ligatures come as the codes of TeX's T1 encoding.
 _CODES = str.maketrans(
     {"\x1b": "ff", "\x1c": "fi", "\x1d": "fl", "\x1e": "ffi", "\x1f": "ffl", "\u00ad": "-"}
 )
+# TeX's older fonts draw an accent and then its letter.
+_ACCENTS = dict(
+    zip(
+        "`´ˆ˜¯˘˙¨˚˝ˇ¸",
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        strict=True,
+    )
+)
+_LOOSE_ACCENT = re.compile(rf"([{''.join(_ACCENTS)}])([A-Za-zı])")
 _WIDEST_SPACE = 2.5  # In ems. A number and its heading are nearer than this.
 
 
@@ -47,6 +58,7 @@ class Line:
     faces: list[Face]  # One a character.
     box: Box
     size: float
+    baseline: float
     letters: str = field(init=False)
 
     def __post_init__(self) -> None:
@@ -105,6 +117,11 @@ def _sheet(page: pymupdf.Page) -> Sheet:
             else:
                 rows.append((block["number"], spans))
     boxes = [box for kind, box in page.get_bboxlog() if "text" not in kind]
+    spans = [span for _, row in rows for span in row]
+    text_fonts = {span["font"] for span in spans if letters.of_text(span["text"])}
+    for span in spans:
+        if span["font"] not in text_fonts and not _MATH.search(span["font"]):
+            span["text"] = _NO_SUCH_SIGN.sub(" ", span["text"])
     paper = page.rect * page.derotation_matrix
     lines = [_line(page.number + 1, block, spans) for block, spans in rows]
     return Sheet(lines, np.array(boxes).reshape(-1, 4), paper.width, paper.height)
@@ -136,7 +153,14 @@ def _line(page: int, block: int, spans: list[dict[str, Any]]) -> Line:
         )
         text += part
         faces += [face] * len(part)
+    for accent in reversed(list(_LOOSE_ACCENT.finditer(text))):
+        at, letter = accent.start(), accent[2].replace("ı", "i") + _ACCENTS[accent[1]]
+        if len(letter := unicodedata.normalize("NFC", letter)) == 1:
+            text = text[:at] + letter + text[accent.end() :]
+            del faces[at : accent.end() - 1]
     start, end = len(text) - len(text.lstrip()), len(text.rstrip())
     lefts, tops, rights, bottoms = zip(*(span["bbox"] for span in spans), strict=True)
     box = (min(lefts), min(tops), max(rights), max(bottoms))
-    return Line(page, block, text[start:end], faces[start:end], box, main["size"])
+    return Line(
+        page, block, text[start:end], faces[start:end], box, main["size"], main["origin"][1]
+    )

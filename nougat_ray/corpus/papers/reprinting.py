@@ -9,8 +9,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from nougat_ray.corpus.papers.manuscript import Atom, Passage, Style, script, words
+from nougat_ray.corpus.papers.manuscript import Atom, Passage, Style, words
 from nougat_ray.corpus.papers.matching import UNMATCHED
+from nougat_ray.corpus.papers.mathml import script
 from nougat_ray.corpus.papers.paging import Fragment, Placed
 from nougat_ray.corpus.papers.printed import Face, Line, Stream
 from nougat_ray.markup.layout.wrapping import unwrap
@@ -18,6 +19,11 @@ from nougat_ray.markup.layout.wrapping import unwrap
 _Point = tuple[int, int]  # A line of the stream, and an index in its text.
 _Stretch = tuple[str, list[Face]]
 _OPEN_ADDRESS = re.compile(r"(?:https?:|www\.|\b10\.\d{4})(?:\S*[/._:=-])?$")
+_EQUATION_NUMBER = re.compile(r"(?:^|[ ,.])\(((?:[A-Z]+\.?)?\d[\d.-]*[a-z]?)\)$")
+_NUMBER_WITHIN = 4  # Lines after the last that has some of the formula.
+_STOCK_HEADING = re.compile(
+    r"abstract|summary|acknowledge?ments?|bibliography|(?:references|literature|works)(?:cited)?"
+)
 _LONGER_BY = 40  # Letters that the page may have beyond twice those of the source.
 _LAST_LINES = 2  # Of a reference, which may hold only what the source leaves to the publisher.
 
@@ -26,6 +32,7 @@ class Reprinter:
     def __init__(self, fragments: list[Fragment], stream: Stream) -> None:
         self.stream = stream
         self.firm: set[int] = set()
+        self.numbers: set[Line] = set()
         self.used: set[Line] = set()  # The lines that text was taken from.
         votes: defaultdict[int, Counter[int]] = defaultdict(Counter)
         for fragment in fragments:
@@ -43,8 +50,11 @@ class Reprinter:
 
     def passage(self, fragment: Fragment) -> Passage:
         placed = fragment.placed
-        if fragment.passage.kind == "heading" and not fragment.found and _is_open(placed):
-            return fragment.to_passage([])  # This class prints none, or another word.
+        if fragment.passage.kind == "formula":
+            return fragment.to_passage([placed[0].atom, *words(self._number(fragment))])
+        is_stock = fragment.passage.kind == "heading" and _is_open(placed)
+        if is_stock and len(fragment.found) < 0.7 * len(fragment.letters):
+            return fragment.to_passage(self._stock_heading(fragment.page))
         runs = [list(run) for _, run in groupby(placed, lambda one: _is_open([one]))]
         atoms: list[Atom] = []
         start = 0
@@ -55,6 +65,30 @@ class Reprinter:
             atoms += written
             start += len(run)
         return fragment.to_passage(atoms)
+
+    def _number(self, formula: Fragment) -> str:
+        """Classes count equations in ways that LaTeXML does not know."""
+        number = "".join(atom.text for atom, _ in formula.placed[1:])
+        found = [self.stream.line_at[p] for p in formula.placed[0].places if p != UNMATCHED]
+        if not number or not found:
+            return number
+        nearby = self.stream.lines[max(found[0] - 1, 0) : found[-1] + _NUMBER_WITHIN]
+        if any(line.text.startswith(f"({number})") for line in nearby[:2]):
+            return number  # On the left.
+        for line in nearby[1:]:
+            if line not in self.numbers and (printed := _EQUATION_NUMBER.search(line.text)):
+                self.numbers.add(line)
+                return printed[1]
+        return number
+
+    def _stock_heading(self, page: int) -> list[Atom]:
+        """This class prints another word than LaTeXML does, or none."""
+        for index, line in enumerate(self.stream.lines):
+            is_free = line.page == page and index not in self.owners and line not in self.used
+            if is_free and _STOCK_HEADING.fullmatch(line.letters):
+                self.used.add(line)
+                return words(line.text.rstrip(".:"))
+        return []
 
     def _printed(self, fragment: Fragment, start: int, end: int) -> list[Atom] | None:
         placed = fragment.placed
@@ -194,4 +228,4 @@ def _squeezed(atoms: list[Atom]) -> str:
 def _runs_on(lines: list[Line]) -> bool:
     if len(lines) < 2 or lines[0].page != lines[1].page:
         return False
-    return 0 < lines[1].box[3] - lines[0].box[3] < 1.7 * lines[0].size
+    return 0 < lines[1].baseline - lines[0].baseline < 1.7 * lines[0].size

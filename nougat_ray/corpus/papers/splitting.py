@@ -2,16 +2,17 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from itertools import groupby
+from math import inf
 from statistics import median
 
 from nougat_ray.corpus.papers import exempt, writing
-from nougat_ray.corpus.papers.checking import compare
-from nougat_ray.corpus.papers.credits import Credits
+from nougat_ray.corpus.papers.checking import compare, is_in_order
+from nougat_ray.corpus.papers.credits import ON_OUTER_PAGES, Credits, Expectation
 from nougat_ray.corpus.papers.inserts import Printed, covered, place_inserts
-from nougat_ray.corpus.papers.manuscript import Manuscript, Passage
+from nougat_ray.corpus.papers.manuscript import GENERATED, Atom, Insert, Manuscript, Passage, words
 from nougat_ray.corpus.papers.matching import anchors, match
 from nougat_ray.corpus.papers.paging import paginate
 from nougat_ray.corpus.papers.printed import Line, Sheet, Stream
@@ -23,27 +24,29 @@ _DETAIL = 200
 
 
 @dataclass(slots=True)
-class _Page:
-    lines: list[Line]  # All that the markup must cover, in reading order.
-    body: list[tuple[Line | None, Passage]] = field(default_factory=list)  # With its first line.
+class Page:
+    lines: list[Line] = field(default_factory=list)  # All that the markup must cover, in order.
     inserts: list[Printed] = field(default_factory=list)
-    above: list[Passage] = field(default_factory=list)
-    below: list[Passage] = field(default_factory=list)
+    body: list[tuple[Line | None, Passage]] = field(default_factory=list)  # With its first line.
+    is_in_order: bool = True
+
+    @property
+    def running_text(self) -> list[Line]:
+        in_inserts = {line for part in self.inserts for line in part.lines}
+        return [line for line in self.lines if line not in in_inserts]
 
 
-def split(manuscript: Manuscript, sheets: list[Sheet]) -> Iterator[PageMarkup | Rejection]:
+def survey(manuscript: Manuscript, sheets: list[Sheet]) -> dict[int, Page]:
+    """Find each page's floats and notes, and leave out its running heads and figures' labels."""
     source = "".join(passage.letters for passage in manuscript.body)
     heads = exempt.running_heads(sheets)
     lines = _in_order_of(source, [ln for sheet in sheets for ln in sheet.lines if ln not in heads])
     stream = Stream(lines)
-    in_body = set(
-        covered(stream, set(match(source, stream.letters, _SURE_SIZES, set(stream.starts))))
-    )
+    places = match(source, stream.letters, _SURE_SIZES, set(stream.starts))
+    in_body = set(covered(stream, set(places)))
     printed = list(place_inserts(manuscript.inserts, [ln for ln in lines if ln not in in_body]))
-    in_inserts = {line for part in printed for line in part.lines}
-    margins = exempt.in_margins(sheets, in_body | in_inserts)
-
-    pages = {number: _Page([]) for number in range(1, len(sheets) + 1)}
+    margins = exempt.in_margins(sheets, in_body.union(*(part.lines for part in printed)))
+    pages = {number: Page() for number in range(1, len(sheets) + 1)}
     for line in lines:
         if line not in margins:
             pages[line.page].lines.append(line)
@@ -51,22 +54,47 @@ def split(manuscript: Manuscript, sheets: list[Sheet]) -> Iterator[PageMarkup | 
         pages[part.page].inserts.append(part)
     for page, sheet in zip(pages.values(), sheets, strict=True):
         _drop_figure_text(page, sheet, in_body)
+    return pages
 
-    stream = Stream(ln for page in pages.values() for ln in page.lines if ln not in in_inserts)
-    fragments = paginate(manuscript.body, stream, 1)
+
+def split(manuscript: Manuscript, sheets: list[Sheet]) -> Iterator[PageMarkup | Rejection]:
+    pages = survey(manuscript, sheets)
+    stream = Stream(line for page in pages.values() for line in page.running_text)
+    parts = [part for page in pages.values() for part in page.inserts]
+    marks = {part.index: part.mark for part in reversed(parts)}
+    for part in parts:
+        part.insert.passages = [_with_marks(passage, marks) for passage in part.insert.passages]
+    fragments = paginate([_with_marks(passage, marks) for passage in manuscript.body], stream, 1)
     reprinter = Reprinter(fragments, stream)
     for fragment in fragments:
         first = next((stream.lines[stream.line_at[place]] for place in fragment.found), None)
         pages[fragment.page].body.append((first, reprinter.passage(fragment)))
-    known = in_inserts | set(covered(stream, {place for f in fragments for place in f.found}))
-    known |= reprinter.used
+    for number, own in groupby(fragments, lambda fragment: fragment.page):
+        pages[number].is_in_order = is_in_order(list(own), stream)
+    known = reprinter.used.union(covered(stream, {p for f in fragments for p in f.found}))
 
     credits = Credits(manuscript.credits)
     title_page = next((number for number, page in pages.items() if page.body), 1)
     for number, page in pages.items():
-        if number in (title_page, title_page + 1, len(pages)):
-            _add_credits(page, credits, known, is_title_page=number == title_page)
+        unknown = [line for line in page.running_text if line not in known]
+        is_outer = number in (title_page, title_page + 1, len(pages))
+        expected = ON_OUTER_PAGES if is_outer else Expectation()
+        if number == title_page and known:
+            size = median(line.size for line in known)
+            expected = expected._replace(above=_top_of_text(page), smaller_than=0.92 * size)
+        _add_credits(page, credits.among(unknown, expected), expected.above)
         yield _judge(number, page)
+
+
+def _with_marks(passage: Passage, marks: dict[int, str]) -> Passage:
+    atoms: list[Atom] = []
+    for note, run in groupby(passage.atoms, lambda atom: atom.note):
+        if note is not None and note not in marks:
+            atoms += [replace(atom, style=GENERATED) for atom in run]
+        else:
+            mark = "" if note is None else marks[note]
+            atoms += [replace(atom, note=note) for atom in words(mark)] or run
+    return replace(passage, atoms=atoms)
 
 
 def _in_order_of(source: str, lines: list[Line]) -> list[Line]:
@@ -76,7 +104,8 @@ def _in_order_of(source: str, lines: list[Line]) -> list[Line]:
     ranges = range(len(source)), range(len(stream.letters))
     for start, place in anchors(source, stream.letters, _SURE_SIZES[0], *ranges):
         starts[stream.lines[stream.line_at[place]]].append(start)
-    blocks, position = [], 0.0
+    blocks: list[tuple[int, float, list[Line]]] = []
+    position = 0.0
     for (page, _), run in groupby(stream.lines, lambda line: (line.page, line.block)):
         block = list(run)
         found = [start for line in block for start in starts[line]]
@@ -88,7 +117,7 @@ def _in_order_of(source: str, lines: list[Line]) -> list[Line]:
     return [line for *_, block in sorted(blocks, key=lambda block: block[:2]) for line in block]
 
 
-def _drop_figure_text(page: _Page, sheet: Sheet, in_body: set[Line]) -> None:
+def _drop_figure_text(page: Page, sheet: Sheet, in_body: set[Line]) -> None:
     figures = [part for part in page.inserts if part.insert.kind == "figure"]
     if not figures:
         return
@@ -100,36 +129,40 @@ def _drop_figure_text(page: _Page, sheet: Sheet, in_body: set[Line]) -> None:
     page.lines = [line for line in page.lines if line not in labels]
 
 
-def _add_credits(page: _Page, credits: Credits, known: set[Line], is_title_page: bool) -> None:
-    title = [
-        line for line, passage in page.body if passage.level == 1 and passage.kind == "heading"
-    ]
-    starts = [line for line, _ in page.body if line and line not in title]
-    starts += [line for part in page.inserts for line in part.lines]
-    top = (
-        min(line.box[1] for line in starts)
-        if starts
-        else max((line.box[3] for line in page.lines), default=0.0)
+def _title(page: Page) -> tuple[int, Line] | None:
+    """Its index in the body, and its first line."""
+    titles = (
+        (index, line)
+        for index, (line, passage) in enumerate(page.body)
+        if line and passage.kind == "heading" and passage.level == 1
     )
-    if not (is_title_page and title and title[0]):
-        top = 0.0
-    unknown = [line for line in page.lines if line not in known]
-    over_title = []
-    for lines, passage in credits.among(unknown, top + 2):
-        if lines[0].box[1] >= top:
-            page.below.append(passage)
-        elif title[0] and lines[0].box[1] < title[0].box[1]:
-            over_title.append(passage)
+    return next(titles, None)
+
+
+def _top_of_text(page: Page) -> float:
+    """Where the first text after the title starts."""
+    if not (title := _title(page)):
+        return 0.0
+    lines = [line for line, _ in page.body[title[0] + 1 :] if line]
+    lines += [line for part in page.inserts for line in part.lines]
+    return min((line.box[1] + 2 for line in lines), default=inf)
+
+
+def _add_credits(page: Page, credits: Iterable[tuple[list[Line], Passage]], top: float) -> None:
+    title = _title(page)
+    above: list[tuple[Line | None, Passage]] = []
+    below: list[tuple[Line | None, Passage]] = []
+    for lines, passage in credits:
+        if not title or lines[0].box[3] > top:
+            page.inserts.append(Printed(-1, Insert("aside", [passage]), lines[0].page, lines))
         else:
-            page.above.append(passage)
-    if top:
-        after = 1 + next(i for i, (line, _) in enumerate(page.body) if line is title[0])
-        page.body[after:after] = [(None, passage) for passage in page.above]
-    page.above = over_title
+            (above if lines[0].box[1] < title[1].box[1] else below).append((None, passage))
+    if title:
+        page.body[title[0] : title[0] + 1] = [*above, page.body[title[0]], *below]
 
 
-def _judge(number: int, page: _Page) -> PageMarkup | Rejection:
-    passages = [passage for _, passage in page.body] + page.above + page.below
+def _judge(number: int, page: Page) -> PageMarkup | Rejection:
+    passages = [passage for _, passage in page.body]
     passages += [passage for part in page.inserts for passage in part.insert.passages]
     if not page.lines:
         return Rejection(number, "no text on the page")
@@ -142,20 +175,22 @@ def _judge(number: int, page: _Page) -> PageMarkup | Rejection:
         return Rejection(number, "markup has more than the page", agreement.unprinted[:_DETAIL])
     if agreement.unwritten:
         return Rejection(number, "page has more than the markup", agreement.unwritten[:_DETAIL])
+    if not page.is_in_order:
+        return Rejection(number, "text in another order")
     markup = _compose(page)
     if not writing.reads_back(markup, passages):
         return Rejection(number, "text that looks like markup")
     return PageMarkup(number, markup, agreement.score)
 
 
-def _compose(page: _Page) -> str:
+def _compose(page: Page) -> str:
     """Asides stay where they are printed, notes follow their marks, and floats come last."""
     order = {line: index for index, line in enumerate(page.lines)}
     positions = [-1]
     for line, _ in page.body:
         positions.append(max(positions[-1], order.get(line, -1) if line else -1))
     marks = {atom.note: i for i, (_, passage) in enumerate(page.body) for atom in passage.atoms}
-    following = defaultdict(list)
+    following: defaultdict[int, list[Passage]] = defaultdict(list)
     floats = []
 
     def position(part: Printed) -> int:
@@ -168,8 +203,8 @@ def _compose(page: _Page) -> str:
             following[marks.get(part.index, len(page.body))] += part.insert.passages
         else:
             floats.append(writing.write_insert(part.insert))
-    text = page.above + following[-1]
+    text = following[-1]
     for index, (_, passage) in enumerate(page.body):
         text += [passage, *following[index]]
-    text += following[len(page.body)] + page.below
+    text += following[len(page.body)]
     return "\n\n".join(filter(None, [writing.write(text), *floats]))

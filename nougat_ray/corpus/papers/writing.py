@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import dropwhile, groupby, pairwise
 
 from nougat_ray.corpus.papers.manuscript import Atom, Insert, Passage
 from nougat_ray.markup import mmd
@@ -31,7 +31,9 @@ def write_insert(insert: Insert) -> str:
 
 
 def reads_back(markup: str, passages: list[Passage]) -> bool:
-    r"""The markup cannot escape a printed `\(` or code fence, which would change the formulas."""
+    r"""The markup cannot escape a printed `\(` or code fence, nor a backslash in a table."""
+    if any(p.kind == "row" and any(atom.text == "\\" for atom in p.atoms) for p in passages):
+        return False
     count = 0
     for block in mmd.parse(markup):
         if isinstance(block, Table):
@@ -102,12 +104,12 @@ def inline(
     """Emphasis opens and closes within what is given, so no cut leaves any open."""
     atoms = [atom for atom in atoms if atom.text]
     if not is_code:
-        pairs = zip([Atom(""), *atoms], atoms, strict=False)
+        pairs = pairwise([Atom(""), *atoms])
         atoms = [atom for previous, atom in pairs if not previous.text == atom.text == " "]
     texts = [_text(atom, escaped) for atom in atoms]
-    for index, text in enumerate(texts):
-        starts_word = not "".join(texts[index - 1 : index])[-1:].isalnum()
-        if text == "_" and not is_code and (starts_word or atoms[index].style.is_italic):
+    for index, (previous, atom) in enumerate(pairwise([Atom(""), *atoms])):
+        is_in_word = previous.text.isalnum() and previous.style == atom.style
+        if texts[index] == "_" and not is_code and (atom.style.is_italic or not is_in_word):
             texts[index] = r"\_"
     is_all_italic = in_heading and all(a.style.is_italic for a in atoms if not a.style.is_generated)
     bold = [atom.style.is_bold and not in_heading for atom in atoms]
@@ -119,7 +121,9 @@ def inline(
             texts[first] = "_" + texts[first]
             texts[last] += "_"
     for first, last in _runs(atoms, [(is_bold, False) for is_bold in bold], 0):
-        if "*" not in "".join(atom.text for atom in atoms[max(first - 1, 0) : last + 2]):
+        before = "".join(atom.text for atom in atoms[first - 1 : first])[-1:]
+        has_stars = any("*" in text for text in texts[max(first - 1, 0) : last + 2])
+        if not (has_stars or before.isalnum() or before == ")"):  # As in x**2.
             texts[first] = "**" + texts[first]
             texts[last] += "**"
     return "".join(texts)
@@ -130,7 +134,7 @@ def _runs(atoms: list[Atom], styles: list[tuple[bool, bool]], which: int) -> lis
     shown = [index for index, atom in enumerate(atoms) if not atom.text.isspace()]
     runs = []
     for style, group in groupby(shown, lambda i: atoms[i].kind == "text" and styles[i]):
-        run = list(group)
+        run = list(dropwhile(lambda index: atoms[index].text in tuple(",;:.)"), group))
         if style and style[which] and any(atoms[index].letters for index in run):
             runs.append((run[0], run[-1]))
     return runs
