@@ -1,26 +1,44 @@
-"""CPU milliseconds a page for all that is not a model: python -m benchmarks.intake FOLDER
+"""The CPU stage beside PyMuPDF with transformers' processors: python -m benchmarks.intake FOLDER
 
-Rendering is set apart, and each page's reading is its own text layer or OCR.
+The stage is all that a rasterizer does: fetch, open, text layer, render, survey, ink, prepare, pack
+and the sandbox's pipe. Times are CPU times of both processes, without their start. The baseline
+only renders and prepares the first model's input, and so does the row "Nougat's pixels alone".
 """
 
 import argparse
 import statistics
 import time
 from collections import defaultdict
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
+import numpy as np
+import psutil
+import pymupdf
+
+from nougat_ray.errors import UnreadableError
+from nougat_ray.imaging.packing import pack
 from nougat_ray.imaging.prepare import GraniteRecipe, NougatRecipe
+from nougat_ray.imaging.rasters import gray_if_colourless
 from nougat_ray.markup import markdown, plain
-from nougat_ray.readers import tesseract
 from nougat_ray.readers.checks import Evidence, judge
 from nougat_ray.readers.intake import Intake
 from nougat_ray.readers.mending import mend
-from nougat_ray.records import Document, Page
+from nougat_ray.records import Document, Page, Work
 from nougat_ray.sources.listing import list_sources
+from nougat_ray.sources.loader import PageLoader
 from nougat_ray.sources.opening import fetch, open_book
 
-PAGES_OF_EACH = 8
+NOUGAT, GRANITE = NougatRecipe(), GraniteRecipe()
+LADDERS = {
+    "Nougat first": Intake([NOUGAT, GRANITE], ("eng",), has_ocr_reader=True),
+    "granite-docling first": Intake([GRANITE], ("eng",), has_ocr_reader=True),
+    "text-layer alone": Intake(languages=("eng",)),
+}
+WITNESSED = {"Nougat first, OCR witness": replace(LADDERS["Nougat first"], has_ocr_witness=True)}
+SLOW_PAGES = 2  # Of each document, where OCR runs.
 
 
 class TimedLeaf:
@@ -30,10 +48,10 @@ class TimedLeaf:
     def __getattr__(self, name):
         return getattr(self.leaf, name)
 
-    def render(self, pixels):
-        seconds, image = timed(self.leaf.render, pixels)
+    def raster(self, *arguments):
+        seconds, raster = timed(self.leaf.raster, *arguments)
         self.seconds += seconds
-        return image
+        return raster
 
 
 def timed(function, *arguments):
@@ -42,45 +60,119 @@ def timed(function, *arguments):
     return time.process_time() - started, result
 
 
-def measure(book, number, page):
-    costs = {}
-    opening, leaf = timed(lambda: TimedLeaf(book.leaf(number)))
+def survey_and_check(leaf, page):
+    """Seconds for the survey, the ink, and the check of a reading that is the page's own text."""
+    leaf = TimedLeaf(leaf)
     seconds, page = timed(Intake(), leaf, page)
-    if page.fixes or page.is_blank:
-        return None, {}
-    costs["open and render"] = opening + leaf.seconds
-    costs["survey and ink"] = seconds - leaf.seconds
-    text = page.text_layer
-    if not text:
-        costs["OCR witness"], text = timed(
-            tesseract.recognize, leaf.render(tesseract.BEST_SIZE), ["eng"]
-        )
-    blocks = plain.parse(text)
-    evidence = Evidence(text, "ocr" if leaf.is_scan else "text-layer", page.ink)
-    costs["check"], _ = timed(judge, markdown.serialize(blocks), evidence)
+    blocks = plain.parse(page.text_layer)
+    evidence = Evidence(page.text_layer, "ocr-layer" if leaf.is_scan else "text-layer", page.ink)
+    seconds += timed(judge, markdown.serialize(blocks), evidence)[0]
     if not leaf.is_scan:
-        costs["check"] += timed(mend, blocks, text)[0]
-    costs["survey, ink and check (target 30)"] = costs["survey and ink"] + costs["check"]
-    for name, recipe in {"Nougat": NougatRecipe(), "granite-docling": GraniteRecipe()}.items():
-        image = leaf.render(recipe.render_pixels(leaf.longest_side))
-        costs[f"resample for {name}"], _ = timed(recipe.prepare, image)
-    return "scans" if leaf.is_scan else "born-digital", costs
+        seconds += timed(mend, blocks, page.text_layer)[0]
+    return seconds - leaf.seconds
+
+
+def sort_pages(folders, most):
+    """For each kind: its documents with their page counts and pages, and the checks' seconds."""
+    kinds, checks = defaultdict(lambda: defaultdict(list)), defaultdict(list)
+    for source in list_sources(folders):
+        if source.members:
+            continue  # The baseline reads only single files.
+        with (
+            suppress(UnreadableError),
+            fetch(source) as fetched,
+            closing(open_book(fetched, ())) as book,
+        ):
+            for number in range(1, min(book.page_count, most) + 1):
+                leaf = book.leaf(number)
+                kind = "scans" if leaf.is_scan else "born-digital"
+                checks[kind].append(survey_and_check(leaf, Page(Document(source), number)))
+                kinds[kind][source, book.page_count].append(number)
+    return kinds, checks
+
+
+@cache
+def processor_for(recipe):
+    # Imported here, since every sandbox imports this module again.
+    import torch
+    import transformers
+
+    torch.set_num_threads(1)
+    if recipe == NOUGAT:
+        return transformers.NougatImageProcessorPil()
+    return transformers.Idefics3ImageProcessorPil(
+        size={"longest_edge": recipe.longest_side}, max_image_size={"longest_edge": recipe.tile}
+    )
+
+
+def render_and(prepare, recipe, source, numbers):
+    """Seconds to render the pages for one model and to prepare them, and for nothing else."""
+    started = time.process_time()
+    with pymupdf.open(Path(source.uri.removeprefix("file://"))) as document:
+        for number in numbers:
+            page = document[number - 1]
+            side = max(page.rect.width, page.rect.height)
+            scale = recipe.render_pixels(side) / side  # 96 or 144 dpi, but for odd sizes.
+            prepare(recipe, page.get_pixmap(matrix=pymupdf.Matrix(scale, scale)))
+    return time.process_time() - started
+
+
+def by_transformers(recipe, pixmap):
+    processor_for(recipe)(pixmap.pil_image(), return_tensors="pt")
+
+
+def by_recipe(recipe, pixmap):
+    raster = np.frombuffer(pixmap.samples_mv, np.uint8).reshape(pixmap.height, pixmap.width, 3)
+    pack(recipe.to_tiles(gray_if_colourless(raster)))
+
+
+def stage_seconds(loader, source, page_count, numbers):
+    def now():
+        children = (sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+        return time.process_time() + sum(children)
+
+    work = Work(source, frozenset(range(1, page_count + 1)) - set(numbers))
+    started = now()
+    errors = [page.error for page in loader.load(work)]
+    assert errors == [None] * len(numbers), errors
+    return now() - started
+
+
+def compare(name, recipe, seconds_for, documents, most=None):
+    """Document by document, so that a busy machine slows both sides alike."""
+    (source, count), numbers = next(iter(documents.items()))
+    seconds_for(source, count, numbers[:1])
+    render_and(by_transformers, recipe, source, numbers[:1])
+    pages = ours = theirs = 0
+    for (source, count), numbers in documents.items():
+        pages += len(numbers[:most])
+        ours += seconds_for(source, count, numbers[:most])
+        theirs += render_and(by_transformers, recipe, source, numbers[:most])
+    figures = 1000 * ours / pages, pages / ours, pages / theirs, theirs / ours
+    print(f"  {name:<28}{pages:6}" + "".join(f"{figure:12.2f}" for figure in figures), flush=True)
+
+
+def same_work_seconds(source, _page_count, numbers):
+    return render_and(by_recipe, NOUGAT, source, numbers)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="+", type=Path)
-    found = defaultdict(lambda: defaultdict(list))
-    for source in list_sources([str(folder) for folder in parser.parse_args().folders]):
-        with fetch(source) as fetched, closing(open_book(fetched, ())) as book:
-            for number in range(1, min(book.page_count, PAGES_OF_EACH) + 1):
-                kind, costs = measure(book, number, Page(Document(source), number))
-                for name, seconds in costs.items():
-                    found[kind][name].append(1000 * seconds)
-    for kind, costs in found.items():
-        print(f"{kind}: median, slowest")
-        for name, times in costs.items():
-            print(f"  {name:<36}{statistics.median(times):7.1f}{max(times):8.1f} (n={len(times)})")
+    parser.add_argument("folders", nargs="+")
+    parser.add_argument("--pages", type=int, default=40, help="the most from each document")
+    arguments = parser.parse_args()
+    kinds, checks = sort_pages(arguments.folders, arguments.pages)
+    for kind, documents in sorted(kinds.items()):
+        heads = "ms a page", "pages/s", "baseline", "ratio"
+        print(f"{kind + ', one core':<30} pages" + "".join(f"{head:>12}" for head in heads))
+        for name, intake in (LADDERS | WITNESSED if kind == "scans" else LADDERS).items():
+            loader, recipe = PageLoader([intake], (), 600), next(iter(intake.recipes), NOUGAT)
+            most = SLOW_PAGES if intake.has_ocr_witness else None
+            compare(name, recipe, partial(stage_seconds, loader), documents, most)
+            loader.sandbox.close()
+        compare("Nougat's pixels alone", NOUGAT, same_work_seconds, documents)
+        median, slowest = (1000 * pick(checks[kind]) for pick in (statistics.median, max))
+        print(f"  survey, ink and check: median {median:.1f} ms, slowest {slowest:.1f} ms")
 
 
 if __name__ == "__main__":

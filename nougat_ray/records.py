@@ -48,7 +48,7 @@ class Document:
 class Tiles:
     """A page image as a model takes it: a grid of tiles, then any overview of the whole page."""
 
-    pixels: "np.ndarray"  # uint8 [tiles, height, width, 3]
+    pixels: "np.ndarray"  # uint8 [tiles, height, width, 3], or 1 while a gray page is packed.
     rows: int = 1
     columns: int = 1
 

@@ -11,6 +11,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from nougat_ray.imaging.rasters import to_gray
+
 STROKES_PER_CHARACTER = 1.55
 STRIPS = 24  # To the page's longest side.
 CONTRAST = 48  # Gray levels by which a stroke is darker than the paper on both sides of it.
@@ -36,19 +38,26 @@ class Ink:
         return Ink(characters, in_lines, self.is_faint or other.is_faint)
 
 
-def measure_ink(image: Image.Image) -> Ink:
+def measure_ink(image: Image.Image | np.ndarray) -> Ink:
     """Measure an upright page that has about 1000 to 2048 pixels on its longest side."""
-    gray = np.asarray(image.convert("L"))
-    dark, ground, light = np.percentile(gray[::13, ::13], [1, 50, 99])
+    gray = to_gray(image)
+    dark, ground, light = _percentiles(gray[::13, ::13], [1, 50, 99])
     if light - ground > 2 * (ground - dark) + CONTRAST:
         gray = ~gray  # Light text on a dark ground.
     tallest = int(max(gray.shape) * TALLEST_LINE) + 1
     width = max(gray.shape) // STRIPS + 1
+    crossings = np.zeros((-(-gray.shape[1] // width), len(gray)), np.uint8)
+    # Rows are counted one by one, so the plain ones, which are about half, can be left out.
+    rows = np.flatnonzero(gray.max(axis=1) - gray.min(axis=1) > FAINTEST)
+    if not len(rows):
+        return Ink()
     # The depth below the paper nearby, so that stains and shadows do not count.
-    depth = cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, np.ones((1, width // 4 | 1), np.uint8))
-    sample = depth[::7, ::3]
-    darkness = int(np.percentile(marks, 90)) if len(marks := sample[sample > FAINTEST]) else 255
-    crossings = _crossings(depth, width, contrast=min(max(darkness // 2, FAINTEST), CONTRAST))
+    nearby = np.ones((1, width // 4 | 1), np.uint8)
+    depth = cv2.morphologyEx(gray[rows], cv2.MORPH_BLACKHAT, nearby)
+    sample = depth[rows % 7 == 0, ::3]
+    darkness = _percentiles(marks, [90])[0] if len(marks := sample[sample > FAINTEST]) else 255
+    contrast = min(max(darkness // 2, FAINTEST), CONTRAST)
+    crossings[:, rows] = _crossings(depth, width, contrast)
     # A table's upright rules add the same to every row, and a picture leaves no row clear.
     floor = _morph(cv2.MORPH_OPEN, crossings, rows=tallest)
     is_picture = _morph(cv2.MORPH_DILATE, floor, rows=tallest) > MOST_RULES
@@ -73,6 +82,11 @@ def measure_ink(image: Image.Image) -> Ink:
     return Ink(round(characters.sum()), round(characters[is_in_line].sum()), darkness < FAINT)
 
 
+def _percentiles(levels: np.ndarray, percents: list[int]) -> list[int]:
+    below = np.bincount(levels.ravel()).cumsum()
+    return np.searchsorted(below, np.array(percents) * below[-1] / 100).tolist()
+
+
 def _line_maximum(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
     return np.maximum.reduceat(values, starts).repeat(np.diff(starts, append=len(values)))
 
@@ -85,7 +99,7 @@ def _crossings(depth: np.ndarray, width: int, contrast: int) -> np.ndarray:
     rows, columns = depth.shape
     begins = np.zeros((rows, -(-columns // width) * width), np.uint8)
     np.greater(is_stroke[:, 1:], is_stroke[:, :-1], out=begins[:, 1:columns].view(bool))
-    return np.einsum("rsw->rs", begins.reshape(rows, -1, width)).T.copy()
+    return np.einsum("rsw->rs", begins.reshape(rows, -1, width)).T
 
 
 def _morph(operation: int, profile: np.ndarray, rows: int = 1, strips: int = 1) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-cv2.setNumThreads(0)  # Pages are spread over processes, so threads would only contend.
+from nougat_ray.imaging.rasters import to_gray
 
 Array = NDArray[Any]
 SHRINK = 4  # The paper is modelled at this fraction of the page's resolution.
@@ -27,8 +27,8 @@ class Sheet:
     is_negative: bool
 
     @classmethod
-    def of(cls, image: Image.Image) -> "Sheet":
-        gray: Array = np.asarray(image.convert("L"))
+    def of(cls, image: Image.Image | Array) -> "Sheet":
+        gray = to_gray(image)
         small = shrink(gray, SHRINK)
         if is_negative := _is_light_on_dark(gray):
             gray, small = ~gray, ~small

@@ -1,25 +1,44 @@
 """Prepare a page image the way each model family was trained. The model normalises it."""
 
 import math
-from dataclasses import dataclass
-from typing import Protocol
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
 
+from nougat_ray.imaging.resample import (
+    BICUBIC,
+    BILINEAR,
+    LANCZOS,
+    Raster,
+    Step,
+    resample,
+    resample_in_steps,
+)
 from nougat_ray.records import Tiles
 
 
-class Recipe(Protocol):
+class Recipe(ABC):
+    @abstractmethod
     def render_pixels(self, longest_side: float) -> int:
         """The longest side at which to render a page, from that side in points."""
 
+    @abstractmethod
+    def to_tiles(self, raster: Raster) -> Tiles:
+        """The model's input from a page of any size, in one channel if the page is gray."""
+
     def prepare(self, image: Image.Image) -> Tiles:
-        """Turn an RGB image of any size into the model's input."""
+        """The model's input from an RGB image of any size."""
+        red, green, blue = image.split()
+        tiles = self.to_tiles(np.asarray(red if red == green == blue else image))
+        if tiles.pixels.shape[-1] == 3:
+            return tiles
+        return replace(tiles, pixels=np.concatenate([tiles.pixels] * 3, axis=-1))
 
 
 @dataclass(frozen=True, slots=True)
-class NougatRecipe:
+class NougatRecipe(Recipe):
     """Crop the margins, fit the rest into the frame and centre it on black."""
 
     width: int = 672
@@ -28,26 +47,31 @@ class NougatRecipe:
     def render_pixels(self, longest_side: float) -> int:
         return _pixels(longest_side, dpi=96, fewest=self.height, most=2 * self.height)
 
-    def prepare(self, image: Image.Image) -> Tiles:
-        image = _crop_margins(_gray_if_colourless(image))
-        side, shortest = min(self.width, self.height), min(image.size)
-        width, height = (int(side * length / shortest) for length in image.size)
+    def to_tiles(self, raster: Raster) -> Tiles:
+        planes = _planes(_crop_margins(raster))
+        frame = np.zeros((1, self.height, self.width, len(planes)), np.uint8)
+        for channel, plane in enumerate(map(self._fit, planes)):
+            height, width = plane.shape
+            top, left = (self.height - height) // 2, (self.width - width) // 2
+            frame[0, top : top + height, left : left + width, channel] = plane
+        return Tiles(frame)
+
+    def _fit(self, plane: Raster) -> Raster:
+        side, shortest = min(self.width, self.height), min(plane.shape)
+        height, width = (int(side * length / shortest) for length in plane.shape)
         # A lone rule would be blown up to gigabytes on its way to the frame.
-        if max(width, height) <= 64 * side:
-            image = image.resize((width, height), Image.Resampling.BILINEAR)
+        between = plane.shape if max(width, height) > 64 * side else (height, width)
         if height > self.height:
             width, height = int(width * self.height / height), self.height
         if width > self.width:
             width, height = self.width, int(height * self.width / width)
-        size = max(1, width), max(1, height)
-        image = image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2.0)
-        frame = Image.new("RGB", (self.width, self.height))
-        frame.paste(image, ((self.width - image.width) // 2, (self.height - image.height) // 2))
-        return Tiles(np.asarray(frame)[None])
+        across = Step(between[1], BILINEAR), Step(max(1, width), BICUBIC)
+        down = Step(between[0], BILINEAR), Step(max(1, height), BICUBIC)
+        return resample_in_steps(plane, across, down)
 
 
 @dataclass(frozen=True, slots=True)
-class GraniteRecipe:
+class GraniteRecipe(Recipe):
     """Stretch the page over a grid of square tiles, and add the whole page as one more."""
 
     longest_side: int = 2048
@@ -57,21 +81,20 @@ class GraniteRecipe:
         # The model expects the softness of 144 dpi enlarged. On sharper renders it loops more.
         return _pixels(longest_side, 144, fewest=self.longest_side * 3 // 4, most=self.longest_side)
 
-    def prepare(self, image: Image.Image) -> Tiles:
-        image = _gray_if_colourless(image)
-        aspect, longest = image.width / image.height, self.longest_side
+    def to_tiles(self, raster: Raster) -> Tiles:
+        aspect, longest, side = raster.shape[1] / len(raster), self.longest_side, self.tile
         short = int(longest / aspect if aspect >= 1 else longest * aspect)
         short = max(1, short + short % 2)
         width, height = (longest, short) if aspect >= 1 else (short, longest)
-        columns, rows = math.ceil(width / self.tile), math.ceil(height / self.tile)
-        for size in ((width, height), (columns * self.tile, rows * self.tile)):
-            image = image.resize(size, Image.Resampling.LANCZOS)
-        pixels = np.empty((rows * columns + 1, self.tile, self.tile, 3), np.uint8)
-        grid = np.asarray(image.convert("RGB")).reshape(rows, self.tile, columns, self.tile, 3)
-        grid = grid.swapaxes(1, 2)
-        pixels[:-1].reshape(grid.shape)[:] = grid
-        overview = image.resize((self.tile, self.tile), Image.Resampling.LANCZOS)
-        pixels[-1] = np.asarray(overview.convert("RGB"))
+        columns, rows = math.ceil(width / side), math.ceil(height / side)
+        planes = _planes(raster)
+        pixels = np.empty((rows * columns + 1, side, side, len(planes)), np.uint8)
+        grid = pixels[:-1].reshape(rows, columns, side, side, -1).swapaxes(1, 2)
+        for channel, plane in enumerate(planes):
+            plane = resample(plane, width, height, LANCZOS)
+            plane = resample(plane, columns * side, rows * side, LANCZOS)
+            grid[..., channel] = plane.reshape(rows, side, columns, side)
+            pixels[-1, ..., channel] = resample(plane, side, side, LANCZOS)
         return Tiles(pixels, rows, columns)
 
 
@@ -80,20 +103,20 @@ def _pixels(longest_side: float, dpi: int, fewest: int, most: int) -> int:
     return min(max(round(longest_side * dpi / 72), fewest), most)
 
 
-def _gray_if_colourless(image: Image.Image) -> Image.Image:
-    """One channel is resampled to the same values in a third of the time."""
-    red, green, blue = image.split()
-    return red if red == green == blue else image
+def _planes(raster: Raster) -> list[Raster]:
+    return [raster] if raster.ndim == 2 else [raster[..., channel].copy() for channel in range(3)]
 
 
-def _crop_margins(image: Image.Image) -> Image.Image:
-    gray = image.convert("L")
-    levels = np.flatnonzero(gray.histogram())
-    darkest, lightest = int(levels[0]), int(levels[-1])
+def _crop_margins(raster: Raster) -> Raster:
+    gray = raster if raster.ndim == 2 else np.asarray(Image.fromarray(raster).convert("L"))
+    darkest, lightest = int(gray.min()), int(gray.max())
     if darkest == lightest:
-        return image
-    is_ink = (np.arange(256) - darkest) / (lightest - darkest) * 255 < 200
-    return image.crop(gray.point(is_ink.astype(int).tolist()).getbbox())
+        return raster
+    rows, columns = (
+        np.flatnonzero((gray.min(axis) - darkest) / (lightest - darkest) * 255 < 200)
+        for axis in (1, 0)
+    )
+    return raster[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
 
 
 def reduced(image: Image.Image, pixels: int) -> Image.Image:

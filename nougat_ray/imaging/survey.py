@@ -38,8 +38,9 @@ class Survey:
         return tuple(fix for fix, is_needed in needs.items() if is_needed)
 
     def apply(self, image: Image.Image) -> list[Image.Image]:
-        """Put right an RGB render of the page. A spread gives its printed pages, left first."""
-        page = self._straighten(image, self.paper, cv2.INTER_CUBIC)
+        """Put right a gray or RGB render. A spread gives its printed pages, left first."""
+        paper = self.paper[1:2] if image.mode == "L" else self.paper
+        page = self._straighten(image, paper, cv2.INTER_CUBIC)
         return [_strip(page, *half) for half in self.halves] or [page]
 
     def _straighten(self, image: Image.Image, fill: tuple[int, ...], quality: int) -> Image.Image:
@@ -58,7 +59,7 @@ class Survey:
 
 
 def survey(image: Image.Image, turn: int | None = None) -> Survey:
-    """Survey an RGB page of 1536 to 2048 pixels. `turn` settles one that was unsure of its turn."""
+    """Survey a page of 1536 to 2048 pixels. `turn` settles one that was unsure of its turn."""
     sheet = Sheet.of(image)
     contrast = sheet.contrast()
     ink = sheet.ink(contrast)
@@ -134,7 +135,7 @@ def _level(
 
 
 def _paper_colour(image: Image.Image, sheet: Sheet) -> tuple[int, ...]:
-    sample = image.resize((48, 48), Image.Resampling.NEAREST)
+    sample = image.resize((48, 48), Image.Resampling.NEAREST).convert("RGB")
     gray = np.asarray(sample.convert("L"))
     lightness = ~gray if sheet.is_negative else gray
     is_paper = lightness >= 0.8 * np.percentile(lightness, 97)

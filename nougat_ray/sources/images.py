@@ -11,12 +11,12 @@ from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
 from PIL.TiffImagePlugin import TiffImageFile
 
 from nougat_ray.errors import UnreadableError
-from nougat_ray.sources.tiff import IMAGE_ERRORS, page_frames
+from nougat_ray.imaging.rasters import gray_if_colourless, resize
+from nougat_ray.sources.book import MOST_PIXELS, TOO_MANY_PIXELS, Leaf
+from nougat_ray.sources.tiff import IMAGE_ERRORS, page_frames, seek_smallest_copy
 
 # Not all that Pillow knows: it would hand PostScript to Ghostscript.
 FORMATS = ("JPEG", "PNG", "TIFF", "JPEG2000", "WEBP", "AVIF", "GIF", "BMP", "PPM")
-MOST_PIXELS = 600_000_000  # A0 at 600 dpi.
-LEAST_DECODED = 2048  # Pixels on the longest side: enough that one decode serves every model.
 
 _Tag = ExifTags.Base
 _SIDEWAYS = (5, 6, 7, 8)
@@ -61,7 +61,7 @@ class ImageBook:
 
     def _cause(self, error: Exception) -> str:
         if isinstance(error, Image.DecompressionBombError):
-            return f"the image has more than {MOST_PIXELS:,} pixels"
+            return f"the image {TOO_MANY_PIXELS}"
         if not self.path.stat().st_size:
             return "the file is empty"
         if isinstance(error, UnidentifiedImageError):
@@ -69,15 +69,11 @@ class ImageBook:
         return f"the image is corrupt: {error}"
 
 
-class ImageLeaf:
-    label: str | None = None
-    text_layer = ""
-    is_scan = True
-    flags: tuple[str, ...] = ()
-
+class ImageLeaf(Leaf):
     def __init__(self, book: ImageBook, frame: int) -> None:
+        self.label, self.text_layer, self.is_scan, self.flags = None, "", True, ()
         self._book, self._frame = book, frame
-        self._decoded: Image.Image | None = None
+        self._decoded, self._is_colour_kept = np.empty((0, 0), np.uint8), False
         with book.open_frame(frame) as image:
             self._full_pixels = max(image.size)
             x_dpi, y_dpi = _resolution(image)
@@ -87,17 +83,23 @@ class ImageLeaf:
         is_plausible = 200 <= max(self._size) <= most
         self.longest_side = max(self._size) if is_plausible else self._full_pixels / 2
 
-    def render(self, pixels: int) -> Image.Image:
-        if self._decoded is None or max(self._decoded.size) < min(pixels, self._full_pixels - 1):
-            self._decoded = self._decode(max(pixels, LEAST_DECODED))
+    def raster(self, pixels: int, in_colour: bool = True) -> np.ndarray:
+        is_too_small = max(self._decoded.shape[:2]) < min(pixels, self._full_pixels)
+        if is_too_small or in_colour != self._is_colour_kept:
+            self._decoded = gray_if_colourless(np.asarray(self._decode(pixels, in_colour)))
+            self._is_colour_kept = in_colour
         width, height = (max(1, round(side * pixels / max(self._size))) for side in self._size)
         size = (height, width) if self._is_sideways else (width, height)
-        return self._decoded.resize(size, Image.Resampling.BICUBIC, reducing_gap=2).convert("RGB")
+        return resize(self._decoded, *size)
 
-    def _decode(self, pixels: int) -> Image.Image:
+    def _decode(self, pixels: int, in_colour: bool) -> Image.Image:
+        """Upright, and reduced on the way as far as it can be with `pixels` left."""
         halvings = max(0, (self._full_pixels // pixels).bit_length() - 1)
         with self._book.open_frame(self._frame) as image:
-            image.draft(None, (max(1, image.width >> halvings), max(1, image.height >> halvings)))
+            least = max(1, image.width >> halvings), max(1, image.height >> halvings)
+            image.draft(None if in_colour else "L", least)
+            if isinstance(image, TiffImageFile):
+                seek_smallest_copy(image, self._book.frames, pixels)
             if isinstance(image, Jpeg2KImageFile):
                 image.reduce = halvings
                 try:
@@ -105,14 +107,17 @@ class ImageLeaf:
                 except OSError:
                     if not halvings:
                         raise
-                    return self._decode(self._full_pixels)  # It may hold no such resolution.
+                    return self._decode(self._full_pixels, in_colour)  # It may lack that level.
                 image.reduce = 0  # The attribute hides the method that `resize` calls.
             image.load()  # This turns a TIFF upright, whose size was upright from the start.
             self._is_sideways = image.getexif().get(_Tag.Orientation) in _SIDEWAYS
             is_negative = isinstance(image, TiffImageFile) and (
                 image.tag_v2.get(_Tag.PhotometricInterpretation) == 0
             )
-            return _eight_bits(ImageOps.exif_transpose(image), is_negative)
+            ImageOps.exif_transpose(image, in_place=True)
+            page = _eight_bits(image, is_negative)
+            page = page.reduce(max(1, max(page.size) // (2 * pixels)))
+            return page if in_colour else page.convert("L")
 
 
 def _resolution(image: Image.Image) -> tuple[float, float]:
@@ -129,15 +134,18 @@ def _resolution(image: Image.Image) -> tuple[float, float]:
 def _eight_bits(image: Image.Image, is_negative: bool) -> Image.Image:
     """Gray or RGB, on white paper."""
     if image.mode.startswith(("I", "F")):
-        levels = np.nan_to_num(np.asarray(image, np.float32))
+        levels = np.nan_to_num(np.array(image, np.float32), copy=False)
         # Scanners put 12 bits, and some programs 8, into the low end of a wider sample.
         peaks = [1] * (image.mode == "F") + [255, 4095, 65535]
         brightest = float(levels.max())
         peak = next((peak for peak in peaks if brightest <= peak), brightest)
-        gray = Image.fromarray((levels * (255 / peak) + 0.5).clip(0, 255).astype(np.uint8))
+        levels *= 255 / peak  # In place: the largest image allowed fills 2.4 GB here.
+        levels += 0.5
+        gray = Image.fromarray(levels.clip(0, 255, out=levels).astype(np.uint8))
         return ImageOps.invert(gray) if is_negative else gray
     if image.has_transparency_data:
-        paper, picture = Image.new("RGB", image.size, "white"), image.convert("RGBA")
+        picture = image if image.mode == "RGBA" else image.convert("RGBA")
+        paper = Image.new("RGB", image.size, "white")
         paper.paste(picture, mask=picture)
         return paper
     mode = "L" if image.mode in ("1", "L") else "RGB"

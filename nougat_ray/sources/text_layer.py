@@ -14,6 +14,7 @@ from nougat_ray.markup.layout.lines import Line, join_pieces
 from nougat_ray.markup.layout.order import in_reading_order
 from nougat_ray.markup.layout.paragraphs import to_paragraphs
 from nougat_ray.markup.layout.wrapping import unwrap
+from nougat_ray.sources.pdf_content import Content, quarter_turns
 
 _LIGATURE = re.compile(r"[\ufb00-\ufb06]")
 _ZERO_WIDTH = re.compile(r"[\u200b\ufeff]")
@@ -23,13 +24,13 @@ _SPLIT_ACCENT = re.compile("(?i)([´¨])([aeiouı])|([cs])(¸)")
 _COMBINING = {"´": "\u0301", "¨": "\u0308", "¸": "\u0327"}
 
 
-def extract_text(page: pymupdf.Page) -> str:
+def extract_text(page: pymupdf.Page | Content) -> str:
     """Return the page's text, visible or not, with blank lines between its paragraphs."""
+    content = page if isinstance(page, Content) else Content(page)
     paragraphs: list[list[str]] = []
-    for turns, lines in _read_lines(page):
+    for turns, lines in _read_lines(content):
         if not paragraphs:
-            # Text coordinates ignore the page's rotation, though its rectangle does not.
-            box = page.rect * page.derotation_matrix * pymupdf.Matrix(-90 * turns)
+            box = content.box * pymupdf.Matrix(-90 * turns)
             lines = without_furniture(lines, box.y0, box.y1)
         text = "".join(line.text for line in lines)
         right_to_left = 2 * len(_RIGHT_TO_LEFT.findall(text)) > len(text)
@@ -39,23 +40,23 @@ def extract_text(page: pymupdf.Page) -> str:
     return "\n\n".join(filter(None, map(str.strip, unwrap(paragraphs))))
 
 
-def _read_lines(page: pymupdf.Page) -> list[tuple[int, list[Line]]]:
+def _read_lines(content: Content) -> list[tuple[int, list[Line]]]:
     """Group lines by the quarter turns of their direction, the direction of most text first."""
     by_turns: defaultdict[int, list[Line]] = defaultdict(list)
     seen = set()
-    for block in page.get_text("dict", flags=pymupdf.TEXT_MEDIABOX_CLIP)["blocks"]:
-        for line in block.get("lines", ()):
-            text = _clean("".join(span["text"] for span in line["spans"]))
-            identity = (text, round(line["bbox"][0]), round(line["bbox"][1]))
-            if text.strip() and identity not in seen:  # Bold is sometimes faked by printing twice.
-                seen.add(identity)
-                x, y = line["dir"]
-                turns = (0 if x > 0 else 2) if abs(x) >= abs(y) else (1 if y > 0 else 3)
-                by_turns[turns].append(_upright(line, text, turns, block["number"]))
+    for block, line in content.lines:
+        text = _clean("".join([span["text"] for span in line["spans"]]))
+        identity = (text, round(line["bbox"][0]), round(line["bbox"][1]))
+        if text.strip() and identity not in seen:  # Bold is sometimes faked by printing twice.
+            seen.add(identity)
+            turns = quarter_turns(*line["dir"])
+            by_turns[turns].append(_upright(line, text, turns, block))
     return sorted(by_turns.items(), key=lambda item: -sum(len(line.text) for line in item[1]))
 
 
 def _clean(text: str) -> str:
+    if text.isascii() and text.isprintable():
+        return text
     text = _ZERO_WIDTH.sub("", printable(text))
     text = _LIGATURE.sub(lambda ligature: unicodedata.normalize("NFKC", ligature[0]), text)
     text = text.replace("‘‘", "“").replace("’’", "”")  # Some fonts have no double quotes.
@@ -68,7 +69,8 @@ def _compose(match: re.Match[str]) -> str:
 
 
 def _upright(line: dict[str, Any], text: str, turns: int, block: int) -> Line:
-    span = max(line["spans"], key=lambda span: len(span["text"].strip()))
+    lengths = [len(span["text"].strip()) for span in line["spans"]]
+    span = line["spans"][lengths.index(max(lengths))]
     x0, y0, x1, y1 = line["bbox"]
     x, y = span["origin"]
     left, right, baseline = [(x0, x1, y), (y0, y1, -x), (-x1, -x0, -y), (-y1, -y0, x)][turns]

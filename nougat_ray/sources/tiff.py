@@ -2,7 +2,9 @@
 
 import struct
 import warnings
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import count, islice
 from typing import BinaryIO
 
@@ -16,9 +18,11 @@ IMAGE_ERRORS = (
     *(struct.error, Image.DecompressionBombError),
 )
 
-_NEW_SUBFILE_TYPE, _REDUCED_OR_MASK = 254, 0b101
+_NEW_SUBFILE_TYPE, _MASK, _REDUCED_OR_MASK = 254, 0b100, 0b101
 _SUBFILE_TYPE, _REDUCED = 255, 2
+_ORIENTATION = 274
 _LIKENESS = 0.9
+_MOST_LEVELS = 32
 
 
 def is_multi_page(stream: BinaryIO) -> bool:
@@ -33,6 +37,29 @@ def is_multi_page(stream: BinaryIO) -> bool:
 def page_frames(tiff: TiffImageFile) -> list[int]:
     """A frame that cannot be read counts as a page, so that it fails in the open."""
     return list(_frames(tiff, compare=True)) or [0]
+
+
+def seek_smallest_copy(tiff: TiffImageFile, pages: Sequence[int], pixels: int) -> None:
+    """Go from a page to the least level of its pyramid that has `pixels` on its longest side."""
+    page = best = tiff.tell()
+    full = least = tiff.size
+    layout = _layout(tiff)
+    if max(full) < 2 * pixels:
+        return
+    following = bisect(pages, page)
+    end = pages[following] if following < len(pages) else page + _MOST_LEVELS
+    with suppress(*IMAGE_ERRORS):  # The file ends, or a level is broken.
+        for frame in range(page + 1, end):
+            tiff.seek(frame)
+            is_level = _is_smaller_twin(tiff.size, full) and _layout(tiff) == layout
+            if is_level and pixels <= max(tiff.size) < max(least):
+                best, least = frame, tiff.size
+    tiff.seek(best)
+
+
+def _layout(tiff: TiffImageFile) -> tuple[object, ...]:
+    is_mask = tiff.tag_v2.get(_NEW_SUBFILE_TYPE, 0) & _MASK
+    return tiff.mode, tiff.tag_v2.get(_ORIENTATION, 1), is_mask
 
 
 def _frames(tiff: TiffImageFile, compare: bool) -> Iterator[int]:

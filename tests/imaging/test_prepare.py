@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
-import torch
 import transformers
 from PIL import Image, ImageDraw
 
 from benchmarks.shapes import random_page
 from nougat_ray.imaging.packing import pack, unpack
 from nougat_ray.imaging.prepare import GraniteRecipe, NougatRecipe
+from nougat_ray.imaging.rasters import gray_if_colourless
 from nougat_ray.models import granite, nougat
 from nougat_ray.models.pixels import Normalizer
+from tests.imaging.sheets import BODY, text_page, typeset
 
 SIZES = [(816, 1056), (794, 1123), (1056, 816), (700, 700), (601, 871), (300, 1500), (2500, 400)]
 
@@ -18,15 +19,35 @@ def pages(size):
     return [page, page.convert("L").convert("RGB")]
 
 
-def normalized(family, tiles):
-    return Normalizer(family.MEAN, family.STD, like=torch.zeros(1))([unpack(pack(tiles))])
+def tiles_of(recipe, page):
+    """A rasterizer's route and a later reader's must agree."""
+    tiles = unpack(pack(recipe.to_tiles(gray_if_colourless(np.asarray(page)))))
+    assert np.array_equal(tiles.pixels, recipe.prepare(page).pixels)
+    return tiles
+
+
+def levels_apart(family, tiles, expected):
+    found = Normalizer(family.MEAN, family.STD, like=expected)(list(tiles.pixels.copy()))
+    assert found.shape == expected.shape
+    return abs(found - expected).numpy() * 255 * np.reshape(family.STD, (-1, 1, 1))
+
+
+def nougat_error(page):
+    expected = transformers.NougatImageProcessorPil()(page, return_tensors="pt").pixel_values
+    return levels_apart(nougat, tiles_of(NougatRecipe(), page), expected)
 
 
 @pytest.mark.parametrize("size", SIZES)
 def test_nougat_pages_match_the_reference_processor(size):
     for page in [*pages(size), Image.new("RGB", size, "white")]:
-        expected = transformers.NougatImageProcessorPil()(page, return_tensors="pt").pixel_values
-        torch.testing.assert_close(normalized(nougat, NougatRecipe().prepare(page)), expected)
+        error = nougat_error(page)
+        assert error.max() < 8 and error.mean() < 0.05
+
+
+def test_nougat_prose_and_a_lone_line_match_the_reference_processor():
+    for page in (text_page(pixels=1123), typeset((BODY, "Part One: The Harbour"), pixels=1123)):
+        error = nougat_error(page)
+        assert error.max() < 20 and error.mean() < 0.15
 
 
 @pytest.mark.parametrize("size", SIZES[1:4] + SIZES[-1:])
@@ -36,9 +57,9 @@ def test_granite_pages_match_the_reference_processor(size):
     )
     for page in pages(size):
         expected = processor(page, return_tensors="pt", return_row_col_info=True)
-        tiles = GraniteRecipe().prepare(page)
+        tiles = tiles_of(GraniteRecipe(), page)
         assert (tiles.rows, tiles.columns) == (expected.rows[0][0], expected.cols[0][0])
-        torch.testing.assert_close(normalized(granite, tiles), expected.pixel_values[0])
+        assert levels_apart(granite, tiles, expected.pixel_values[0]).max() < 2.5
 
 
 def test_a_lone_rule_fits_the_frame():

@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
@@ -87,22 +89,61 @@ def test_fine_lines_turn_gray_when_reduced(book_of):
 )
 def test_a_large_scan_is_decoded_small_and_once(book_of, format, options, decoded):
     leaf = book_of(encoded(marked((420, 4200)), format, **options)).leaf(1)
-    assert_shows(leaf, marked((40, 400)))
-    first = leaf._decoded
     assert_shows(leaf, marked((200, 2000)))
-    assert leaf._decoded is first and first.height == decoded
+    first = leaf._decoded
+    assert_shows(leaf, marked((100, 1000)))
+    assert leaf._decoded is first and len(first) == decoded
     assert_shows(leaf, marked((420, 4200)))
-    assert leaf._decoded.height == 4200
+    assert len(leaf._decoded) == 4200
+
+
+def pyramid(path, frames):
+    with AppendingTiffWriter(path, new=True) as file:
+        for image, kind in frames:
+            image.save(file, "TIFF", tiffinfo={254: kind})
+            file.newFrame()
+    return ImageBook(path)
+
+
+@pytest.mark.parametrize(("pixels", "level"), [(160, 0), (81, 0), (80, 1), (41, 1), (30, 2)])
+def test_a_pyramid_is_read_at_the_least_level_that_will_do(tmp_path, pixels, level):
+    frames = [
+        (Image.new("L", (120 >> level, 160 >> level), 10 * page + level), int(level > 0))
+        for page in (1, 2)
+        for level in range(3)
+    ]
+    mask = Image.new("L", (23, 31), 99), 4
+    book = pyramid(tmp_path / "a.tif", [*frames, mask])
+    assert [book.leaf(page).raster(pixels)[0, 0] for page in (1, 2)] == [10 + level, 20 + level]
+
+
+def test_colour_is_kept_only_if_there_is_some_and_it_is_wanted(book_of):
+    leaf = book_of(encoded(Image.new("RGB", (60, 80), (200, 30, 30)), "JPEG")).leaf(1)
+    assert [leaf.raster(40, wanted).ndim for wanted in (False, True, False)] == [2, 3, 2]
+    assert book_of(encoded(marked().convert("RGB"))).leaf(1).raster(40).shape == (40, 30)
+
+
+def test_too_many_pixels_are_refused_from_the_header(book_of):
+    with pytest.raises(UnreadableError, match="more than 600,000,000 pixels"):
+        book_of(b"P5 30000 20001 255 ")
+
+
+def test_a_tiffs_later_page_with_too_many_pixels_fails_alone(book_of):
+    content = encoded(
+        marked(), "TIFF", save_all=True, append_images=[marked((77, 99))], compression="tiff_lzw"
+    )
+    for tag, side in ((256, 77), (257, 99), (278, 99)):
+        content = content.replace(*(struct.pack("<HHII", tag, 3, 1, n) for n in (side, 60_000)))
+    book = book_of(content)
+    with pytest.raises(UnreadableError, match="more than 600,000,000 pixels"):
+        book.leaf(2).raster(100)
+    assert_shows(book.leaf(1), marked())
 
 
 def test_reduced_copies_are_not_pages(tmp_path):
     page, other = marked((120, 160)), ImageOps.flip(marked())
     frames = [(page.reduce(4), 1), (page, 0), (page.reduce(2), 0), (other, 0), (other.reduce(2), 1)]
-    with AppendingTiffWriter(tmp_path / "a.tif", new=True) as file:
-        for image, kind in frames:
-            image.save(file, "TIFF", tiffinfo={254: kind})
-            file.newFrame()
-    book = ImageBook(tmp_path / "a.tif")
+    book = pyramid(tmp_path / "a.tif", frames)
     assert book.page_count == 2
     assert_shows(book.leaf(2), other)
     assert_shows(book.leaf(1), page)

@@ -125,6 +125,54 @@ def test_a_caption_keeps_the_page_of_a_turned_figure_as_it_is(book_of, page):
     assert book_of(page.parent).leaf(1).render(842).size == (595, 842)
 
 
+@pytest.mark.parametrize(("colour", "channels"), [((0.5,), ()), ((1, 0, 0), (3,))])
+def test_only_a_page_with_colour_has_three_channels(book_of, page, colour, channels):
+    page.insert_text((100, 100), PROSE)
+    page.insert_text((100, 400), "link", color=colour)
+    leaf = book_of(page.parent).leaf(1)
+    assert leaf.raster(400, in_colour=False).ndim == 2
+    first, again = leaf.raster(400), leaf.raster(400)
+    assert first.shape[2:] == channels
+    assert np.array_equal(first, again)
+
+
+@pytest.mark.parametrize("is_mask", [False, True])
+def test_a_picture_with_too_many_pixels_is_refused_undecoded(book_of, page, is_mask):
+    document = page.parent
+    xref = page.insert_image(page.rect, stream=encoded(NOISE.convert("RGB")), mask=encoded(NOISE))
+    xref = int(document.xref_get_key(xref, "SMask")[1].split()[0]) if is_mask else xref
+    for side in ("Width", "Height"):
+        document.xref_set_key(xref, side, "25000")
+    with pytest.raises(UnreadableError, match="picture on the page has more than 600,000,000"):
+        book_of(document).leaf(1)
+
+
+def test_a_poster_is_drawn_and_an_absurd_page_refused(book_of):
+    document = pymupdf.open()
+    for side in (36_000, 1_000_000):
+        document.new_page(width=side, height=side / 2)
+    book = book_of(document)
+    assert book.leaf(1).raster(100).shape == (50, 100)
+    with pytest.raises(UnreadableError, match="longer than 100,000 points"):
+        book.leaf(2)
+
+
+def test_an_ocr_layer_in_a_font_without_outlines_is_read(book_of, page):
+    document = page.parent
+    page.insert_text((100, 100), "x")
+    glyph = document.get_new_xref()
+    document.update_object(glyph, "<<>>")
+    document.update_stream(glyph, b"600 0 d0")
+    document.update_object(
+        page.get_fonts()[0][0],
+        "<</Type/Font/Subtype/Type3/FontBBox[0 0 0 0]/FontMatrix[.001 0 0 .001 0 0]"
+        "/FirstChar 97/LastChar 98/Widths[600 600]/Encoding<</Differences[97/a/b]>>"
+        f"/CharProcs<</a {glyph} 0 R/b {glyph} 0 R>>>>",
+    )
+    document.update_stream(page.get_contents()[0], b"BT 3 Tr /helv 11 Tf 99 500 Td (abba) Tj ET")
+    assert book_of(document).leaf(1).text_layer == "abba"
+
+
 def test_label_crop_box_and_form_field(book_of, page):
     widget = pymupdf.Widget()
     widget.field_type, widget.field_name = pymupdf.PDF_WIDGET_TYPE_TEXT, "name"
