@@ -45,6 +45,7 @@ def build_corpus(name: str, inputs: Sequence[str], location: str, config: Corpus
         _report(listing, len(plan.sources) - len(listing.faults), kind.WANTED)
         corpus.create()
         unreachable = _build(plan, corpus, config, items, ray_lifetime)
+    corpus.tidy()
     unlisted = sum(fault.content.reason == UNREACHABLE for fault in listing.faults)
     return replace(summarize(corpus), unreachable=unreachable + unlisted)
 

@@ -4,16 +4,16 @@ The choice is made afresh from every page ever accepted, so it cannot depend on 
 """
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import groupby
 from typing import Any
 
 from nougat_ray.corpus.store import DUPLICATE, Corpus
-from nougat_ray.tables.table import Groups, Row, Table, query
+from nougat_ray.tables.table import Change, Groups, Outlines, Row, Table, query
 
-CHUNKS_PER_COMMIT, SOURCES_PER_COMMIT = 16, 2000
+IDS_PER_COMMIT = 2000
 
 _PAIR = "chunk_id, position, fingerprint"
 _CANDIDATE = f"{_PAIR}, source_id, doc_id, page, split, score, text_hash, image_hash, detail"
@@ -56,7 +56,7 @@ Changes = dict[str, dict[int, Any]]  # By a group's id and a row's position.
 def settle(corpus: Corpus) -> list[str]:
     """Return the sources to build again, because a page of theirs is a duplicate no longer."""
     with closing(sqlite3.connect("")) as database:  # On disk, however large the corpus.
-        # The pairs first: then one that another job adds meanwhile is not taken for surplus.
+        # Another job's pairs that are not yet in the ledger go too. That job builds them again.
         _copy(database, "held", _PAIR, corpus.pairs)
         _copy(database, "candidates", _CANDIDATE, corpus.ledger)
         database.execute(
@@ -65,8 +65,11 @@ def settle(corpus: Corpus) -> list[str]:
         for key in _SAME:
             database.execute(_LOSERS.format(key=key))
         database.executescript(_JUDGED)
-        _apply(corpus.ledger, database.execute(_MISLABELLED), SOURCES_PER_COMMIT, _labelled)
-        _apply(corpus.pairs, database.execute(_SURPLUS), CHUNKS_PER_COMMIT, _without)
+        for changes in _batches(database.execute(_MISLABELLED)):
+            corpus.ledger.write(changes, partial(_labelled, changes))
+        for changes in _batches(database.execute(_SURPLUS)):
+            corpus.pairs.change(changes, partial(_dropped, changes))
+            corpus.pairs.forget(changes)
         return [source_id for (source_id,) in database.execute(_LACKING)]
 
 
@@ -77,26 +80,18 @@ def _copy(database: sqlite3.Connection, name: str, columns: str, table: Table) -
     database.executemany(f"INSERT INTO {name} VALUES ({marks})", rows)
 
 
-def _apply(
-    table: Table, rows: Iterable[Any], size: int, revise: Callable[[Changes, Groups], Groups]
-) -> None:
-    for changes in _batches(rows, size):
-        table.write(changes, partial(revise, changes))
-        table.forget(changes)
-
-
-def _batches(rows: Iterable[Any], size: int) -> Iterator[Changes]:
+def _batches(rows: Iterable[Any]) -> Iterator[Changes]:
     changes: Changes = {}
     for id_, group in groupby(rows, lambda row: row[0]):
         changes[id_] = {position: value for _, position, value in group}
-        if len(changes) == size:
+        if len(changes) == IDS_PER_COMMIT:
             yield changes
             changes = {}
     yield changes
 
 
-def _without(changes: Changes, held: Groups) -> Groups:
-    return {id_: [r for r in held[id_] if r["position"] not in changes[id_]] for id_ in changes}
+def _dropped(changes: Changes, held: Outlines) -> Change:
+    return Change([], {(id_, position) for id_ in changes for position in changes[id_]})
 
 
 def _labelled(changes: Changes, held: Groups) -> Groups:

@@ -90,7 +90,6 @@ class Corpus:
             else:
                 verdicts[result.source_id] = result
         self.pairs.write(chunks, lambda held: chunks)
-        self.pairs.forget(chunks)
 
         def revise(held: Groups) -> Groups:
             return {
@@ -100,4 +99,7 @@ class Corpus:
             }
 
         self.ledger.write(verdicts, revise)
-        self.ledger.forget(verdicts)
+
+    def tidy(self) -> None:
+        self.pairs.tidy()
+        self.ledger.tidy()

@@ -4,6 +4,7 @@ import shutil
 from itertools import permutations
 
 import pytest
+from deltalake import DeltaTable
 
 from nougat_ray import storage
 from nougat_ray.corpus import store
@@ -162,3 +163,10 @@ def test_a_source_that_kills_its_worker_is_left_for_the_next_run(build, tmp_path
         built = build("idl", inputs)
     assert built.column("doc_id") == ["klpb0001"] and built.reasons == ["worker died"]
     assert len(build("idl", inputs).pairs) == 2
+
+
+def test_vacuuming_a_corpus_spares_its_ledger(build, tmp_path):
+    inputs = save(tmp_path / "in", scanned("klpb0001", prose(1)))
+    first = build("idl", inputs)
+    DeltaTable(tmp_path / "corpus").vacuum(0, False, enforce_retention_duration=False, full=True)
+    assert build("idl", inputs).ledger == first.ledger
