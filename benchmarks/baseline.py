@@ -15,13 +15,13 @@ def generate(reference, pages, max_tokens, prompts=None):
         rows = [torch.tensor(prompts[page.rows, page.columns]) for page in pages]
         ids = _padded(rows, end_token, "left").to(reference.device)
         mask = _padded([torch.ones_like(row) for row in rows], 0, "left").to(reference.device)
-        pixels = _padded([normalize([page]) for page in pages], 0, "right")
+        pixels = _padded([normalize(page.pixels) for page in pages], 0, "right")
         inputs = {"input_ids": ids, "attention_mask": mask, "pixel_values": pixels}
         start = ids.shape[1]
     else:
         end_token, start = nougat.END_TOKEN, 1
         inputs = {
-            "pixel_values": normalize(pages).contiguous(),
+            "pixel_values": normalize([page.pixels[0] for page in pages]).contiguous(),
             "bad_words_ids": [[nougat.UNKNOWN_TOKEN]],
             "decoder_start_token_id": nougat.START_TOKEN,
             "forced_eos_token_id": None,

@@ -1,4 +1,4 @@
-"""Time the engine beside transformers in one run, after checking that they give the same tokens.
+"""Time the engine beside its peers in one run, after checking its tokens against transformers'.
 
 python -m benchmarks.engine nougat-small                    random weights, 1,400 tokens a page
 python -m benchmarks.engine nougat-base --mixed             300 to 2,800 tokens a page
@@ -6,7 +6,6 @@ python -m benchmarks.engine granite-docling --pdfs FOLDER   real weights on real
 """
 
 import argparse
-import copy
 import random
 import resource
 import time
@@ -17,124 +16,124 @@ import transformers
 
 from benchmarks import shapes
 from benchmarks.baseline import generate
+from benchmarks.scripted import Scripted
+from benchmarks.workloads import MIXED_LENGTHS, RealWorkload, Workload
 from nougat_ray.config import SLOTS
 from nougat_ray.engine import hardware
-from nougat_ray.engine.engine import Engine
+from nougat_ray.engine.cache import BLOCK
 from nougat_ray.engine.sequence import Request
-from nougat_ray.imaging.prepare import GraniteRecipe, NougatRecipe
-from nougat_ray.models import loading
-from nougat_ray.models.granite import Granite
-from nougat_ray.models.nougat import Nougat
 
-MIXED_LENGTHS = [300, 700, 1000, 1200, 1400, 1700, 2100, 2800]
 BASELINES = {
     "cpu": ["bfloat16:4", "bfloat16:8", "bfloat16:16", "float32:4"],
     "cuda": ["bfloat16:64", "bfloat16:128", "bfloat16:256"],
 }
-TARGETS = {"nougat-small": 3, "granite-docling": 2}
-
-
-class Workload:
-    """A model's weights, pages for it, and each page's token limit."""
-
-    def __init__(self, arguments, device):
-        self.device, self.prompts, self.drafts = device, None, None
-        count = arguments.pages or (1024 if device.type == "cuda" else 8 if arguments.pdfs else 32)
-        lengths = MIXED_LENGTHS if arguments.mixed else [arguments.tokens]
-        self.lengths = (lengths * count)[:count]
-        random.Random(0).shuffle(self.lengths)
-        if arguments.pdfs:
-            self._read_real(arguments.pdfs, count)
-            return
-        if arguments.model == "granite-docling":
-            (self.weights, self.prompts), recipe = shapes.random_granite(), GraniteRecipe()
-        else:
-            self.weights, recipe = shapes.random_nougat(arguments.model), NougatRecipe()
-        self.pages = ([recipe.prepare(shapes.random_page(i)) for i in range(8)] * count)[:count]
-
-    def _read_real(self, folder, count):
-        from nougat_ray.readers.catalog import PUBLISHED
-        from nougat_ray.readers.checkpoints import pin_on_hub
-        from nougat_ray.sources.pdf import PdfBook
-
-        checkpoint = pin_on_hub(PUBLISHED["granite-docling"])
-        self.weights = loading.load_reference(checkpoint.fetch(), torch.bfloat16)
-        processor = loading.load_granite_processor(checkpoint.fetch())
-        self.prompts = loading.granite_prompts(processor)
-        books = [PdfBook(path, ()) for path in sorted(folder.rglob("*.pdf"))]
-        places = [(book, n + 1) for book in books for n in range(book.page_count)]
-        leaves = [book.leaf(number) for book, number in random.Random(0).sample(places, count)]
-        recipe = checkpoint.recipe
-        self.pages = [
-            recipe.prepare(x.render(recipe.render_pixels(x.longest_side))) for x in leaves
-        ]
-        self.drafts = [processor.tokenizer.encode(leaf.text_layer) for leaf in leaves]
-
-    def reference(self, dtype):
-        weights = copy.deepcopy(self.weights).to(self.device)
-        for parameter in weights.parameters():  # As when loading: rotary buffers stay float32.
-            parameter.data = parameter.data.to(dtype)
-        return weights
-
-    def engine(self, reference, slots, max_tokens=None):
-        model = Granite(reference, self.prompts) if self.prompts else Nougat(reference)
-        memory = hardware.default_cache_bytes(self.device)
-        return Engine(
-            model, memory=memory, max_slots=slots, max_tokens=max_tokens, stops_loops=False
-        )
+LAYER_ERRORS = 0.2  # With this share of wrong tokens, a made-up layer drafts as real ones do.
 
 
 def check_parity(workload):
-    reference = workload.reference(torch.float32)
     lengths = [200, 30, 140] if workload.device.type == "cuda" else [24]
-    pages = workload.pages[: len(lengths)]
-    results = workload.engine(reference, 2, 200).run(map(Request, pages, lengths))
-    for page, length, result in zip(pages, lengths, results, strict=True):
-        if [result.tokens] != generate(reference, [page], length, workload.prompts):
+    pages, reference = workload.pages[: len(lengths)], workload.reference(torch.float32)
+    expected = [
+        generate(reference, [page], length, workload.prompts)[0]
+        for page, length in zip(pages, lengths, strict=True)
+    ]
+    engine = workload.engine(workload.model(torch.float32), 2, max_tokens=200)
+    for drafts in ([[]] * len(pages), expected):
+        if [each.tokens for each in engine.run(map(Request, pages, lengths, drafts))] != expected:
             raise SystemExit("The engine's tokens differ from transformers' in float32.")
-    print(f"parity in float32: the same {sum(lengths)} tokens as transformers")
+    print(f"parity in float32, with and without drafts: the same {sum(lengths)} tokens")
 
 
-def time_engine(engine, workload, drafts):
-    requests = list(map(Request, workload.pages, workload.lengths, drafts))
-    engine.run(Request(page, 8) for page in workload.pages[: engine.prefill_batch])
-    seconds, results = timed(lambda: engine.run(requests))
-    label = f"engine, {engine.num_slots} slots{', drafts' if drafts[0] else ''}"
-    return report(label, seconds, [result.tokens for result in results])
+def time_engine(workload, slots):
+    """Without drafts."""
+    model = workload.model(workload.dtype)
+    engine = workload.engine(model, slots, drafts=False)
+    rate, outputs = _time(engine, map(Request, workload.pages, workload.lengths), "no drafts")
+    fixed = model.slot_bytes(0)
+    per_position = (model.slot_bytes(BLOCK) - fixed) / BLOCK
+    read = 0
+    for page, tokens in zip(workload.pages, outputs, strict=True):
+        prompt = len(workload.prompts[page.rows, page.columns]) if workload.prompts else 1
+        read += len(tokens) * (fixed + per_position * (prompt + len(tokens) / 2))
+    reached, limit = read / len(outputs) * rate / 1e9, memory_bandwidth(workload.device) / 1e9
+    print(f"  cache reads: {reached:,.0f} GB/s, {reached / limit:.0%} of the {limit:,.0f} measured")
+    return rate
 
 
-def time_transformers(workload, setting, num_pages):
+def time_drafts(workload, slots):
+    model = workload.model(workload.dtype)
+    if workload.drafts:
+        requests = map(Request, workload.pages, workload.lengths, workload.drafts)
+        return _time(workload.engine(model, slots), requests, "drafts")
+    # Random weights follow no text, so they are made to.
+    model, chance = Scripted(model), random.Random(0)
+    engine = workload.engine(model, slots)
+    for label, errors in {"a made-up layer": LAYER_ERRORS, "a garbled layer": 1}.items():
+        requests = []
+        for page, length in zip(workload.pages, workload.lengths, strict=True):
+            script = chance.choices(range(4, 50_000), k=length)
+            layer = [token + (chance.random() < errors) for token in script]
+            requests.append(Request(model.page(page, script), length, layer))
+        _time(engine, requests, label)
+    return None
+
+
+def _time(engine, requests, label):
+    requests = list(requests)
+    engine.run(Request(each.page, 8) for each in requests[: engine.prefill_batch])
+    seconds, results = timed(engine.run, requests)
+    outputs = [result.tokens for result in results]
+    return report(f"engine, {engine.num_slots} slots, {label}", seconds, map(len, outputs)), outputs
+
+
+def time_transformers(workload, setting):
     # cuDNN's attention plans anew for each length, which a growing cache would pay at every step.
     torch.backends.cuda.enable_cudnn_sdp(False)
     dtype, batch = setting.split(":")
     reference, batch = workload.reference(getattr(torch, dtype)), int(batch)
     generate(reference, workload.pages[:1], 4, workload.prompts)
-    seconds, outputs = 0.0, []
-    for first in range(0, max(batch, num_pages), batch):
+    # Real pages differ, so both sides read them all. Of made-up ones, one of each length will do.
+    count = len(workload.pages) if workload.drafts else len(set(workload.lengths))
+    seconds, tokens = 0.0, []
+    for first in range(0, count, batch):
         pages, lengths = (x[first : first + batch] for x in (workload.pages, workload.lengths))
         took, rows = timed(generate, reference, pages, max(lengths), workload.prompts)
         seconds += took
-        outputs += [row[:length] for row, length in zip(rows, lengths, strict=True)]
-    return report(f"transformers, {dtype}, batch {batch}", seconds, outputs)
+        tokens += map(min, map(len, rows), lengths)
+    torch.cuda.empty_cache()
+    return report(f"transformers, {dtype}, batch {batch}", seconds, tokens)
+
+
+def memory_bandwidth(device):
+    """Bytes a second of the fastest of some plain sums."""
+    data = torch.ones(2**30 if device.type == "cuda" else 2**27, device=device)
+    return data.nbytes / min(timed(lambda: data.sum().item())[0] for _ in range(8))
 
 
 def timed(function, *arguments):
     started = time.perf_counter()
-    result = function(*arguments)  # Both sides return Python lists, so a GPU has finished.
+    result = function(*arguments)  # All sides return Python values, so a GPU has finished.
     return time.perf_counter() - started, result
 
 
-def report(label, seconds, outputs):
-    pages, tokens = len(outputs), sum(map(len, outputs))
+def report(label, seconds, lengths):
+    lengths = list(lengths)
+    pages = len(lengths)
     print(
-        f"{label:<36}{pages / seconds:8.3f} pages/s{seconds / pages:9.3f} s a page  "
-        f"({pages} pages of {tokens // pages} tokens)",
+        f"{label:<38}{pages / seconds:8.3f} pages/s{seconds / pages:9.3f} s a page  "
+        f"({pages} pages of {sum(lengths) // pages} tokens)",
         flush=True,
     )
     return pages / seconds
 
 
-def main():
+def target(arguments, device):
+    if device.type == "cuda":
+        return 5
+    return 4 if arguments.model == "granite-docling" else 7 if arguments.mixed else 4.5
+
+
+def parse_arguments():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
@@ -143,38 +142,47 @@ def main():
     parser.add_argument("--pages", type=int)
     parser.add_argument("--tokens", type=int, default=1400, help="the limit for each page")
     parser.add_argument("--mixed", action="store_true")
+    parser.add_argument("--drafts", action="store_true", help="time drafts too")
     parser.add_argument("--baselines", nargs="*", metavar="DTYPE:BATCH")
+    parser.add_argument("--llama-cpp", type=Path, help="its source folder, with llama-server built")
+    parser.add_argument("--llama-slots", type=int, nargs="+", default=[4, 8])
     arguments = parser.parse_args()
     if arguments.pdfs and arguments.model != "granite-docling":
         parser.error("--pdfs goes with granite-docling")
+    if arguments.llama_cpp and not arguments.pdfs:
+        parser.error("--llama-cpp goes with --pdfs")
+    return arguments
 
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+def main():
+    arguments = parse_arguments()
+    is_gpu = torch.cuda.is_available()
+    device = torch.device("cuda" if is_gpu else "cpu")
     torch.backends.cudnn.allow_tf32 = False
     transformers.logging.set_verbosity_error()
     hardware.keep_freed_memory()  # It helps transformers too.
-    workload = Workload(arguments, device)
-    name = (
-        torch.cuda.get_device_name()
-        if device.type == "cuda"
-        else f"{torch.get_num_threads()} threads"
-    )
+    count = arguments.pages or (2048 if is_gpu else 8 if arguments.pdfs else 32)
+    shape = arguments.model, device, MIXED_LENGTHS if arguments.mixed else [arguments.tokens], count
+    workload = RealWorkload(arguments.pdfs, *shape) if arguments.pdfs else Workload(*shape)
+    name = torch.cuda.get_device_name() if is_gpu else f"{torch.get_num_threads()} threads"
     versions = f"torch {torch.__version__}, transformers {transformers.__version__}"
     print(f"{arguments.model} on {name}, {versions}")
     check_parity(workload)
 
-    engine = workload.engine(workload.reference(hardware.fastest_dtype(device)), SLOTS[device.type])
-    ours = time_engine(engine, workload, [None] * len(workload.pages))
-    if workload.drafts:
-        time_engine(engine, workload, workload.drafts)
-    del engine
-    torch.cuda.empty_cache()
-    # Real pages differ, so both sides read them all. Of made-up ones, a batch is enough.
-    num_pages = len(workload.pages) if arguments.pdfs else 1
-    settings = BASELINES[device.type] if arguments.baselines is None else arguments.baselines
-    if theirs := [time_transformers(workload, setting, num_pages) for setting in settings]:
-        target = f" (target {TARGETS[arguments.model]}x)" if arguments.model in TARGETS else ""
-        print(f"engine over transformers at its best: {ours / max(theirs):.1f}x{target}")
+    ours = time_engine(workload, SLOTS[device.type])
+    if arguments.drafts:
+        time_drafts(workload, SLOTS[device.type])
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GiB")
+    settings = BASELINES[device.type] if arguments.baselines is None else arguments.baselines
+    if theirs := [time_transformers(workload, setting) for setting in settings]:
+        ratio = f"{ours / max(theirs):.1f}x (target {target(arguments, device)}x)"
+        print(f"no drafts, over transformers at its best: {ratio}", flush=True)
+    if arguments.llama_cpp:
+        from benchmarks.llama_cpp import read_pages
+
+        runs = read_pages(arguments.llama_cpp, workload, arguments.llama_slots)
+        theirs = [report(f"llama.cpp, bfloat16, {slots} slots", *run) for slots, run in runs]
+        print(f"no drafts, over llama.cpp at its best: {ours / max(theirs):.1f}x (target 2x)")
 
 
 if __name__ == "__main__":

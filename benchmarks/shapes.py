@@ -3,11 +3,13 @@
 import itertools
 
 import numpy as np
+import tokenizers
 import torch
 import transformers
 from PIL import Image, ImageDraw
 
 from nougat_ray.models.nougat import END_TOKEN, START_TOKEN
+from nougat_ray.records import Tiles
 
 NOUGAT_DECODERS = {"nougat-small": (4, 3584), "nougat-base": (10, 4096)}
 SWIN = {
@@ -36,6 +38,7 @@ SIGLIP = {
     "patch_size": 16,
 }
 IMAGE_TOKEN = 100270
+SPECIAL_TOKENS = ["<s>", "<pad>", "</s>", "<unk>"]
 # Sharp attention, to patches that the encoder leaves different from each other.
 GAINS = {"encoder_attn.q_proj": 3.0, "q_proj": 1.5, "output.dense": 0.25}
 
@@ -89,6 +92,23 @@ def random_page(seed, size=(816, 1056)):
             right = left + random.integers(5, 45)
             draw.rectangle((left, top, right, top + 8), fill=tuple(ink))
     return page
+
+
+def random_tiles(seed, size=(672, 896), grid=1):
+    """A prepared page. A grid of tiles comes with an overview."""
+    count = 1 if grid == 1 else grid * grid + 1
+    tiles = [random_page(seed * count + tile, size) for tile in range(count)]
+    return Tiles(np.stack(tiles), grid, grid)
+
+
+def save_checkpoint(model, folder):
+    vocabulary = [*SPECIAL_TOKENS, *sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())]
+    tokenizer = transformers.NougatTokenizer(
+        vocab={token: i for i, token in enumerate(vocabulary)}, merges=[]
+    )
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
 
 
 def _enlivened(model):

@@ -1,11 +1,7 @@
 """Small Nougat checkpoints with random weights."""
 
-import tokenizers
-import transformers
-
 from benchmarks.shapes import random_nougat
-
-SPECIAL_TOKENS = ["<s>", "<pad>", "</s>", "<unk>"]
+from benchmarks.shapes import save_checkpoint as save_checkpoint
 
 
 def tiny_nougat():
@@ -21,13 +17,3 @@ def tiny_nougat():
             "max_position_embeddings": 700,
         },
     )
-
-
-def save_checkpoint(model, folder):
-    vocabulary = [*SPECIAL_TOKENS, *sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())]
-    tokenizer = transformers.NougatTokenizer(
-        vocab={token: i for i, token in enumerate(vocabulary)}, merges=[]
-    )
-    model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return folder

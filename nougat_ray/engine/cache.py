@@ -24,12 +24,12 @@ class KVCache(ABC):
     """Keys and values in one slot a page. Queries come already scaled."""
 
     @abstractmethod
-    def fill(self, layer: int, slot: int, keys: Tensor, values: Tensor) -> None:
-        """Write a slot from its start: [positions, kv heads, head dim]."""
+    def fill(self, layer: int, slots: Tensor, keys: Tensor, values: Tensor) -> None:
+        """Write slots from their start: [slots, positions, kv heads, head dim]."""
 
     @abstractmethod
-    def select(self, slots: Tensor, positions: Tensor, reach: int) -> None:
-        """Set the rows of a step. Each sees its slot up to its position, which is under `reach`."""
+    def select(self, slots: Tensor, positions: Tensor) -> None:
+        """Set the rows of a step: [slots, width]. Each sees its slot up to its position."""
 
     @abstractmethod
     def append(self, layer: int, keys: Tensor, values: Tensor) -> None:

@@ -19,28 +19,30 @@ class CpuCache(KVCache):
         outer = (shape.layers, num_slots, shape.kv_heads, self.blocks_per_slot)
         self.keys = like.new_empty(*outer, shape.head_dim, BLOCK)
         self.values = like.new_empty(*outer, BLOCK, shape.head_dim).flatten(3, 4)
-        group = shape.query_heads // shape.kv_heads
-        self.kv_head_of_query = torch.arange(shape.query_heads) // group
 
-    def fill(self, layer: int, slot: int, keys: Tensor, values: Tensor) -> None:
-        for block, part in enumerate(keys.split(BLOCK)):
-            self.keys[layer, slot, :, block, :, : len(part)] = part.permute(1, 2, 0)
-        self.values[layer, slot, :, : len(values)] = values.transpose(0, 1)
+    def fill(self, layer: int, slots: Tensor, keys: Tensor, values: Tensor) -> None:
+        for slot, slot_keys, slot_values in zip(slots.tolist(), keys, values, strict=True):
+            for block, part in enumerate(slot_keys.split(BLOCK)):
+                self.keys[layer, slot, :, block, :, : len(part)] = part.permute(1, 2, 0)
+            self.values[layer, slot, :, : len(slot_values)] = slot_values.transpose(0, 1)
 
-    def select(self, slots: Tensor, positions: Tensor, reach: int) -> None:
+    def select(self, slots: Tensor, positions: Tensor) -> None:
         _, query_heads, kv_heads, head_dim = self.shape
+        slots, positions = slots.repeat_interleave(positions.shape[1]), positions.flatten()
         self.slots, self.positions = slots, positions
         self.blocks, self.places = positions // BLOCK, positions % BLOCK
-        width = num_blocks(reach)
+        width = int(self.blocks.max()) + 1
         self.is_future = torch.arange(width * BLOCK) > positions[:, None, None]
 
-        # From here on a "query" is one head of one row. Blocks past its end are empty bags.
-        last_position = positions.repeat_interleave(query_heads)
+        # From here on a "query" is one head of one row. They go by KV head, then by row, so that
+        # those which read the same keys follow each other. Blocks past the end are empty bags.
+        group = query_heads // kv_heads
+        last_position = positions.repeat_interleave(group).repeat(kv_heads)
         is_live = torch.arange(width) <= last_position[:, None] // BLOCK
         self.live_query, block = is_live.nonzero(as_tuple=True)
         self.live_block = self.live_query * width + block
-        heads = (slots[:, None] * kv_heads + self.kv_head_of_query).flatten()
-        first_block = heads * self.blocks_per_slot
+        heads = slots.repeat_interleave(group) * kv_heads + torch.arange(kv_heads)[:, None]
+        first_block = heads.flatten() * self.blocks_per_slot
         stored_block = (first_block[self.live_query] + block).int()[:, None]
 
         self.key_rows = (stored_block * head_dim + torch.arange(head_dim).int()).flatten()
@@ -56,13 +58,14 @@ class CpuCache(KVCache):
         self.values[layer, self.slots, :, self.positions] = values
 
     def attend(self, layer: int, queries: Tensor) -> Tensor:
-        rows, heads, head_dim = queries.shape
-        weights = queries.reshape(-1, head_dim).index_select(0, self.live_query)
+        rows, _, head_dim = queries.shape
+        by_kv_head = queries.unflatten(1, (self.shape.kv_heads, -1)).transpose(0, 1)
+        weights = by_kv_head.reshape(-1, head_dim).index_select(0, self.live_query)
         scores = _weighted_sums(self.keys[layer], self.key_rows, self.key_bags, weights)
-        scores = scores.view(rows, heads, -1).masked_fill_(self.is_future, -torch.inf)
+        scores = scores.view(*by_kv_head.shape[:3], -1).masked_fill_(self.is_future, -torch.inf)
         weights = scores.softmax(-1).view(-1, BLOCK).index_select(0, self.live_block)
         output = _weighted_sums(self.values[layer], self.value_rows, self.value_bags, weights)
-        return output.view(rows, -1)
+        return output.view(by_kv_head.shape).transpose(0, 1).reshape(rows, -1)
 
 
 def _bag_offsets(sizes: Tensor) -> Tensor:

@@ -8,20 +8,22 @@ from torch import Tensor
 
 from nougat_ray.engine.cache import CacheShape, KVCache
 from nougat_ray.engine.cpu_cache import CpuCache
-from nougat_ray.engine.static_cache import StaticCache
+from nougat_ray.engine.cuda_cache import CudaCache
 
 CPU_CACHE_BYTES = 4 * 2**30
 GPU_CACHE_SHARE = 0.8
 GPU_WORKING_BYTES = 3 * 2**30  # Weights and the encoders' activations.
+OVERFLOW_IN_FLOAT16 = ("granite",)  # Its model card: it writes only exclamation marks.
 
 
-def fastest_dtype(device: torch.device) -> torch.dtype:
+def fastest_dtype(device: torch.device, family: str) -> torch.dtype:
     """bfloat16 where the hardware computes in it; emulated, it is slower than float32."""
     if device.type == "cuda":
-        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        features = torch.cpu.get_capabilities()
-        is_native = any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
+        if torch.cuda.is_bf16_supported(including_emulation=False):
+            return torch.bfloat16
+        return torch.float32 if family in OVERFLOW_IN_FLOAT16 else torch.float16
+    features = torch.cpu.get_capabilities()
+    is_native = any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
     return torch.bfloat16 if is_native else torch.float32
 
 
@@ -33,7 +35,7 @@ def default_cache_bytes(device: torch.device) -> int:
 
 
 def new_cache(shape: CacheShape, num_slots: int, length: int, like: Tensor) -> KVCache:
-    return (StaticCache if like.is_cuda else CpuCache)(shape, num_slots, length, like)
+    return (CudaCache if like.is_cuda else CpuCache)(shape, num_slots, length, like)
 
 
 def upload(tensor: Tensor, device: torch.device) -> Tensor:

@@ -28,14 +28,13 @@ class Model(Protocol):
         """The cache that one page of `length` positions takes."""
 
     def allocate(self, num_slots: int, length: int) -> None:
-        """Set the cache aside."""
+        """Set the cache aside, in place of any earlier one."""
 
-    def prefill(self, slots: Sequence[int], pages: Sequence[Tiles]) -> list[Start]:
+    def prefill(self, slots: Tensor, pages: Sequence[Tiles]) -> list[Start]:
         """Encode the pages into their slots of the cache."""
 
-    def decode(self, slots: Tensor, tokens: Tensor, positions: Tensor, reach: int) -> Tensor:
-        """Put each row's token at its position and return the next logits: [rows, vocabulary].
+    def decode(self, slots: Tensor, tokens: Tensor, positions: Tensor) -> Tensor:
+        """Put tokens at their positions, both [slots, width], and return each one's next logits.
 
-        All positions are under `reach`. On a CPU rows may share a slot, and then each sees the
-        tokens of those at earlier positions.
+        A slot may come several times. Each token sees those of its slot at earlier positions.
         """

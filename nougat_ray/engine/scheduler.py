@@ -24,6 +24,12 @@ class Scheduler:
         self.running.update(admitted)
         return admitted
 
+    def put_back(self, admitted: dict[int, Sequence]) -> None:
+        """Undo `admit`."""
+        for slot in reversed(admitted):
+            self.waiting.appendleft(self.running.pop(slot))
+            heapq.heappush(self.free_slots, slot)
+
     def record(
         self, batch: dict[int, Sequence], tokens: list[list[int]], logits: list[list[float]]
     ) -> list[tuple[Sequence, Decoded]]:

@@ -1,12 +1,11 @@
 """One page on its way through the engine, and the rules that end it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from nougat_ray.engine.drafts import Drafter
 from nougat_ray.engine.model import Start
 from nougat_ray.engine.repetition import RepetitionGuard
 from nougat_ray.records import Tiles
@@ -21,7 +20,7 @@ GUARD_INTERVAL = 50
 class Request:
     page: Tiles | None  # Dropped once it is encoded.
     max_tokens: int | None = None
-    draft: list[int] | None = None  # The page's own text, as tokens. None turns drafting off.
+    draft: list[int] = field(default_factory=list)  # The page's own text, as tokens.
     # Asked about a stretch that looks like a loop: does the page really say this?
     is_on_page: Callable[[list[int]], bool] | None = None
 
@@ -41,39 +40,32 @@ class Sequence:
         self.max_tokens = max_tokens
         self.end_token = end_token
         self.guard = guard
-        self.drafter = None if request.draft is None else Drafter(request.draft)
         self.start = Start(0, 0)  # Known once the page is encoded.
         self.length = 0
         self.tokens = np.empty(max_tokens, np.int32)
         self.logits = np.empty(max_tokens, np.float32)
         self.result: Decoded | None = None
 
-    def take_page(self) -> Tiles:
-        page, self.request.page = self.request.page, None
-        assert page is not None
-        return page
-
-    def next_inputs(self, most_drafted: int, shortest_match: int) -> list[int]:
-        """The last token, then any guesses at those that follow it."""
-        last = int(self.tokens[self.length - 1]) if self.length else self.start.token
-        most = min(most_drafted, self.max_tokens - self.length - 1)
-        return [last, *(self.drafter.propose(most, shortest_match) if self.drafter else ())]
-
     def extend(self, tokens: list[int], logits: list[float]) -> None:
         """Take the next tokens and their logits. Those past the page's end are dropped."""
-        if self.drafter:
-            self.drafter.extend(tokens)
-        for token, logit in zip(tokens, logits, strict=True):
-            if token == self.end_token:
-                return self._end("finished", self.length)
-            self.tokens[self.length], self.logits[self.length] = token, logit
-            self.length += 1
-            is_cut_off = self.length == self.max_tokens
-            is_due = is_cut_off or self.length % GUARD_INTERVAL == 0
-            if is_due and (num_kept := self._find_loop(is_cut_off)) is not None:
+        room = self.max_tokens - self.length
+        is_finished = self.end_token in tokens[:room]
+        count = tokens.index(self.end_token) if is_finished else min(len(tokens), room)
+        before, end = self.length, self.length + count
+        self.tokens[before:end], self.logits[before:end] = tokens[:count], logits[:count]
+        next_due = before - before % GUARD_INTERVAL + GUARD_INTERVAL
+        for due in range(next_due, min(end + 1, self.max_tokens), GUARD_INTERVAL):
+            self.length = due
+            if (num_kept := self._find_loop(is_cut_off=False)) is not None:
                 return self._end("looped", num_kept)
-            if is_cut_off:
-                return self._end("truncated", self.length)
+        self.length = end
+        if is_finished:
+            return self._end("finished", end)
+        if end == self.max_tokens:
+            num_kept = self._find_loop(is_cut_off=True)
+            return (
+                self._end("truncated", end) if num_kept is None else self._end("looped", num_kept)
+            )
         return None
 
     def _find_loop(self, is_cut_off: bool) -> int | None:

@@ -1,144 +1,99 @@
-"""The two ways to run decode steps: fitted to each step on a CPU, and static on a GPU."""
+"""The decode step: feed each page's last token and some guesses, and keep the right ones."""
 
-from collections.abc import Callable
-from itertools import islice, product
-from typing import Protocol
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
 
 import torch
 from torch import Tensor
 
+from nougat_ray.engine.drafts import NOTHING, Drafter
 from nougat_ray.engine.hardware import upload
 from nougat_ray.engine.model import Model
 from nougat_ray.engine.sequence import Sequence
 
 Batch = dict[int, Sequence]  # By slot.
 Steps = tuple[list[list[int]], list[list[float]]]  # Each page's new tokens, and their logits.
-Fetch = Callable[[], Steps]
 
-# A drafted row is nearly free while a step is bound by reading the weights, and not beyond.
-FREE_ROWS = 32
-SHORTEST_DRAFT, LONGEST_DRAFT = 3, 12
-
-STATIC_ROWS = (1, 4, 16, 32, 64, 128, 192, 256, 384, 512, 768)
-STATIC_REACHES = (256, 512, 1024, 1536, 2048, 2560, 3072, 4096, 6144)
+LONGEST_DRAFT = 15
+# On a CPU, reading the weights costs a step as much as this many more pages.
+FIXED_PAGES = 4
+DRAFTED_ROW_COST = 0.65  # Of a token. It finds its keys and values in the processor's cache.
 
 
-class Stepper(Protocol):
-    runs_ahead: bool  # It can be launched again before its last launch is read.
+class Stepper:
+    """One step a launch, with just the guesses that are likely to repay their rows."""
 
-    def begin(self, admitted: Batch) -> None: ...
+    runs_ahead = False  # It can be launched again before its last launch is read.
+    spare_slots = 0
+    steps_per_launch = 1
 
-    def launch(self, batch: Batch) -> Fetch: ...
+    def __init__(self, model: Model, num_slots: int, length: int, drafts: bool) -> None:
+        self.model, self.last_position = model, length - 1
+        self.drafter = Drafter(num_slots, length, model.device) if drafts else None
+        self.tokens = torch.zeros(num_slots, dtype=torch.long, device=model.device)
+        self.positions = torch.zeros_like(self.tokens)
+        self.offsets = torch.arange(LONGEST_DRAFT + 1, device=model.device)
+        self.span = slice(None)
 
-
-class DraftStepper:
-    """One step a launch. A page's drafted tokens are further rows, at the next positions."""
-
-    runs_ahead = False
-
-    def __init__(self, model: Model) -> None:
-        self.model = model
-
-    def begin(self, admitted: Batch) -> None:
-        """The sequences hold all the state."""
-
-    def launch(self, batch: Batch) -> Fetch:
-        most = min(max(FREE_ROWS // len(batch), SHORTEST_DRAFT), LONGEST_DRAFT)
-        shortest_match = 1 if most == LONGEST_DRAFT else 2 if most > SHORTEST_DRAFT else 3
-        inputs = [sequence.next_inputs(most, shortest_match) for sequence in batch.values()]
-        rows = [
-            (slot, token, position)
-            for (slot, sequence), tokens in zip(batch.items(), inputs, strict=True)
-            for position, token in enumerate(tokens, sequence.start.position + sequence.length)
-        ]
-        slots, fed, positions = torch.tensor(rows).unbind(1)
-        best = self.model.decode(slots, fed, positions, int(positions.max()) + 1).max(-1)
-        chosen, logits = iter(best.indices.tolist()), iter(best.values.tolist())
-        steps: Steps = [], []
-        for _, *draft in inputs:
-            tokens = list(islice(chosen, len(draft) + 1))
-            # Up to the first wrong guess, and the model's own token in its place.
-            count = next((i for i, guess in enumerate(draft) if guess != tokens[i]), len(draft)) + 1
-            steps[0].append(tokens[:count])
-            steps[1].append(list(islice(logits, len(tokens)))[:count])
-        return lambda: steps
-
-
-class StaticStepper:
-    """Several steps a launch, in one of a few shapes, with all state on the device.
-
-    A step runs the first so many slots. Free ones among them write only to themselves.
-    """
-
-    runs_ahead = True
-    steps_per_launch = 8
-
-    def __init__(self, model: Model, num_slots: int, length: int) -> None:
-        self.model = model
-        self.rows = [*(rows for rows in STATIC_ROWS if rows < num_slots), num_slots]
-        self.reaches = [*(reach for reach in STATIC_REACHES if reach < length), length]
-        self.slots = torch.arange(num_slots, device=model.device)
-        self.tokens, self.positions = torch.zeros_like(self.slots), torch.zeros_like(self.slots)
-        self.chosen = torch.zeros(2, num_slots, device=model.device)  # Tokens, and their logits.
+    @contextmanager
+    def encoding(self) -> Iterator[None]:
+        """The context in which pages are encoded and begun."""
+        yield
 
     def begin(self, admitted: Batch) -> None:
         rows = torch.tensor([(slot, *sequence.start) for slot, sequence in admitted.items()])
         slots, tokens, positions = upload(rows, self.model.device).unbind(1)
         self.tokens[slots], self.positions[slots] = tokens, positions
+        if self.drafter:
+            self.drafter.begin(slots, [each.request.draft for each in admitted.values()])
 
-    def launch(self, batch: Batch) -> Fetch:
-        # The launch before this one is not recorded yet.
-        farthest = max(each.start.position + each.length for each in batch.values())
-        farthest += 2 * self.steps_per_launch
-        rows = next(rows for rows in self.rows if rows > max(batch))
-        reach = next((reach for reach in self.reaches if reach > farthest), self.reaches[-1])
-        steps = []
-        for _ in range(self.steps_per_launch):
-            self.step(rows, reach)
-            steps.append(self.chosen.clone())
-        wait = self.download(torch.stack(steps))
+    def launch(self, batch: Batch) -> Callable[[], Steps]:
+        if self.drafter:
+            longest_page = max(len(each.request.draft) for each in batch.values())
+            self.span = self.drafter.span(longest_page, max(x.length for x in batch.values()))
+        chosen = self.step(torch.tensor(list(batch)), LONGEST_DRAFT + 1 if self.drafter else 1)
+        return lambda: by_page(chosen)
 
-        def fetch() -> Steps:
-            tokens, logits = wait()[..., list(batch)].permute(1, 2, 0)
-            return tokens.long().tolist(), logits.tolist()
+    def step(self, slots: Tensor, width: int) -> Tensor:
+        """[2, pages, width]: the new tokens, padded with NOTHING, and their logits."""
+        fed, chances = self.tokens[slots, None], None
+        drafter = self.drafter if width > 1 else None
+        if drafter:
+            guesses, chances = drafter.propose(slots, width - 1, self.span)
+            fed = torch.cat([fed, guesses], 1)
+        # No page needs the last position, so it takes whatever would go past it.
+        positions = self.positions[slots, None] + self.offsets[:width]
+        tokens, logits = self.verify(slots, fed, positions.clamp_max(self.last_position), chances)
+        # Up to the first wrong guess, and the model's own token in its place.
+        right = (tokens[:, :-1] == fed[:, 1:]) & (tokens[:, 1:] != NOTHING)
+        last = right.cumprod(1).sum(1, keepdim=True)
+        tokens = tokens.masked_fill(self.offsets[:width] > last, NOTHING)
+        counts = last[:, 0] + 1
+        self.tokens[slots] = tokens.gather(1, last)[:, 0]
+        self.positions[slots] = positions[:, 0] + counts
+        if drafter:
+            drafter.learn(slots, tokens)
+        if self.drafter:
+            self.drafter.extend(slots, tokens, counts)
+        return torch.stack([tokens.float(), logits.float()])
 
-        return fetch
+    def verify(
+        self, slots: Tensor, fed: Tensor, positions: Tensor, chances: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        """The best token after each fed one, or NOTHING where it was not run, and its logit."""
+        is_run = torch.ones_like(fed, dtype=torch.bool)
+        if chances is not None:
+            is_run[:, 1:] = chances > DRAFTED_ROW_COST * len(slots) / (len(slots) + FIXED_PAGES)
+        rows = [each[is_run] for each in (slots[:, None].expand_as(fed), fed, positions)]
+        best = self.model.decode(rows[0], rows[1][:, None], rows[2][:, None]).max(-1)
+        tokens = torch.full_like(fed, NOTHING).masked_scatter_(is_run, best.indices)
+        return tokens, best.values.new_zeros(fed.shape).masked_scatter_(is_run, best.values)
 
-    def step(self, rows: int, reach: int) -> None:
-        tokens, positions = self.tokens[:rows], self.positions[:rows]
-        best = self.model.decode(self.slots[:rows], tokens, positions, reach).max(-1)
-        self.chosen[0, :rows], self.chosen[1, :rows] = best.indices, best.values
-        tokens.copy_(best.indices)
-        # A page runs on after its end, until its slot is taken again.
-        positions.add_(1).clamp_max_(self.reaches[-1] - 1)
 
-    def download(self, chosen: Tensor) -> Callable[[], Tensor]:
-        return lambda: chosen
-
-
-class GraphStepper(StaticStepper):
-    """The static step, captured as one CUDA graph for each shape."""
-
-    def __init__(self, model: Model, num_slots: int, length: int) -> None:
-        super().__init__(model, num_slots, length)
-        self.graphs: dict[tuple[int, int], torch.cuda.CUDAGraph] = {}
-        pool = torch.cuda.graph_pool_handle()
-        for shape in product(reversed(self.rows), reversed(self.reaches)):
-            super().step(*shape)  # Kernels must be chosen and loaded before a capture.
-            graph = self.graphs[shape] = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, pool, capture_error_mode="thread_local"):
-                super().step(*shape)
-
-    def step(self, rows: int, reach: int) -> None:
-        self.graphs[rows, reach].replay()
-
-    def download(self, chosen: Tensor) -> Callable[[], Tensor]:
-        on_host = chosen.to("cpu", non_blocking=True)
-        copied = torch.cuda.Event(blocking=True)
-        copied.record()
-
-        def wait() -> Tensor:
-            copied.synchronize()
-            return on_host
-
-        return wait
+def by_page(chosen: Tensor) -> Steps:
+    """The rows of `Stepper.step`, or of several side by side, without their padding."""
+    is_kept = chosen[0] != NOTHING
+    tokens, logits = chosen[0][is_kept].long().tolist(), chosen[1][is_kept].tolist()
+    spans = [slice(*ends) for ends in pairwise([0, *is_kept.sum(1).cumsum(0).tolist()])]
+    return [tokens[span] for span in spans], [logits[span] for span in spans]

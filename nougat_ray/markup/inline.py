@@ -13,6 +13,8 @@ from nougat_ray.markup.blocks import Inline, Span
 from nougat_ray.markup.escaping import escape_tex, escape_text, find_live_marks, printable
 
 _ATOM = re.compile(r"[0-9]+(?:\.[0-9]+)*|[^\W_]+|\s+|.")
+# No emphasis has to shrink within plain text, so its words may stay together.
+_PLAIN_ATOM = re.compile(r"[0-9]+(?:\.[0-9]+)*|[^\W_]+(?: [^\W_]+)*|\s+|.")
 _SPACE = Span(" ")
 _TEX_BAR = re.compile(r"\\.|\|")
 
@@ -58,7 +60,7 @@ def _split(content: Inline) -> list[Span]:
         if span.is_math:
             texts = [tex] if (tex := escape_tex(span.text)) else []
         else:
-            texts = _ATOM.findall(printable(span.text))
+            texts = (_ATOM if _delimiter(span) else _PLAIN_ATOM).findall(printable(span.text))
         for text in texts:
             previous = atoms[-1] if atoms else _SPACE
             if previous.is_math and (span.is_math or text[0] in string.digits):

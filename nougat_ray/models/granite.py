@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import compress
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
-from nougat_ray.engine.attention import attend
+from nougat_ray.engine.attention import attend_causally
 from nougat_ray.engine.cache import CacheShape
 from nougat_ray.engine.hardware import new_cache, upload
 from nougat_ray.engine.linear import Linear
@@ -83,49 +86,46 @@ class Granite:
         return self.shape.slot_bytes(length, self.embed.weight.dtype)
 
     def allocate(self, num_slots: int, length: int) -> None:
+        vars(self).pop("cache", None)
         self.cache = new_cache(self.shape, num_slots, length, self.embed.weight)
 
-    def prefill(self, slots: Sequence[int], pages: Sequence[Tiles]) -> list[Start]:
-        starts = []
-        for slot, page in zip(slots, pages, strict=True):
-            # The last token of the prompt is left for the first decode step.
-            *prompt, last = self.prompts[page.rows, page.columns]
-            tokens = upload(torch.tensor(prompt), self.device)
-            features = self._encode(page)
-            x = self.embed(tokens).masked_scatter((tokens == self.image_token)[:, None], features)
-            causal = x.new_full((len(x), len(x)), -torch.inf).triu(1)
-            within_prompt = partial(self._attend_within_prompt, slot, causal)
-            for layer in self.layers:
-                x = layer(x, self.cos[: len(x)], self.sin[: len(x)], within_prompt)
-            starts.append(Start(last, len(prompt)))
-        return starts
+    def prefill(self, slots: Tensor, pages: Sequence[Tiles]) -> list[Start]:
+        """The last token of each prompt is left for the first decode step."""
+        prompts = [self.prompts[page.rows, page.columns] for page in pages]
+        # Padding comes after a prompt, where the prompt cannot see it and decoding overwrites it.
+        rows = pad_sequence([torch.tensor(prompt[:-1]) for prompt in prompts], batch_first=True)
+        tokens = upload(rows.flatten(), self.device)
+        x = self.embed(tokens).masked_scatter(
+            (tokens == self.image_token)[:, None], self._encode(pages)
+        )
+        cos, sin = (each[: rows.shape[1]].repeat(len(pages), 1, 1) for each in (self.cos, self.sin))
+        for layer in self.layers:
+            x = layer(x, cos, sin, partial(self._attend_within_prompts, slots))
+        return [Start(prompt[-1], len(prompt) - 1) for prompt in prompts]
 
-    def decode(self, slots: Tensor, tokens: Tensor, positions: Tensor, reach: int) -> Tensor:
-        self.cache.select(slots, positions, reach)
+    def decode(self, slots: Tensor, tokens: Tensor, positions: Tensor) -> Tensor:
+        self.cache.select(slots, positions)
+        tokens, positions = tokens.flatten(), positions.flatten()
         x, cos, sin = self.embed(tokens), self.cos[positions], self.sin[positions]
         for layer in self.layers:
             x = layer(x, cos, sin, self._attend_to_cache)
         return self.head(self.final_norm(x))
 
-    def _encode(self, page: Tiles) -> Tensor:
+    def _encode(self, pages: Sequence[Tiles]) -> Tensor:
         """Tiles are encoded apart, so all the white ones have the same features."""
-        is_encoded = page.pixels.reshape(len(page.pixels), -1).min(1) < 255
+        tiles = [tile for page in pages for tile in page.pixels]
+        is_encoded = np.array([tile.min() < 255 for tile in tiles])
         first_white = is_encoded.argmin()
         is_encoded[first_white] = True
-        features = self.encoder(self.normalize([Tiles(page.pixels[is_encoded])]))
+        features = self.encoder(self.normalize(list(compress(tiles, is_encoded))))
         places = is_encoded.cumsum() - 1
         places[~is_encoded] = places[first_white]
         return features[upload(torch.from_numpy(places), self.device)]
 
-    def _attend_within_prompt(
-        self, slot: int, causal: Tensor, layer: int, queries: Tensor, keys: Tensor, values: Tensor
-    ) -> Tensor:
-        self.cache.fill(layer, slot, keys, values)
-        heads = self.shape.query_heads
-        keys, values = (
-            x.repeat_interleave(heads // self.shape.kv_heads, 1) for x in (keys, values)
-        )
-        return attend(queries[None], keys[None], values[None], causal.expand(1, heads, -1, -1))[0]
+    def _attend_within_prompts(self, slots: Tensor, layer: int, *parts: Tensor) -> Tensor:
+        queries, keys, values = (part.unflatten(0, (len(slots), -1)) for part in parts)
+        self.cache.fill(layer, slots, keys, values)
+        return attend_causally(queries, keys, values).flatten(0, 1)
 
     def _attend_to_cache(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         self.cache.append(layer, keys, values)

@@ -78,21 +78,22 @@ class Nougat:
         return sum(self.shape.slot_bytes(each, self.position_table.dtype) for each in lengths)
 
     def allocate(self, num_slots: int, length: int) -> None:
-        self.text = new_cache(self.shape, num_slots, length, self.position_table)
-        self.image = new_cache(self.shape, num_slots, self.encoder.num_outputs, self.position_table)
+        self.caches: list[KVCache] = []  # For the text and the image. Any old ones go first.
+        for each in (length, self.encoder.num_outputs):
+            self.caches.append(new_cache(self.shape, num_slots, each, self.position_table))
 
-    def prefill(self, slots: Sequence[int], pages: Sequence[Tiles]) -> list[Start]:
-        states = self.bridge(self.encoder(self.normalize(pages)))
+    def prefill(self, slots: Tensor, pages: Sequence[Tiles]) -> list[Start]:
+        states = self.bridge(self.encoder(self.normalize([page.pixels[0] for page in pages])))
+        _, image = self.caches
         for layer in self.layers:
-            for slot, both in zip(slots, layer.heads(layer.cross_kv(states)), strict=True):
-                self.image.fill(layer.index, slot, *both.chunk(2, -2))
-        return [Start(START_TOKEN, 0)] * len(slots)
+            image.fill(layer.index, slots, *layer.heads(layer.cross_kv(states)).chunk(2, -2))
+        return [Start(START_TOKEN, 0)] * len(pages)
 
-    def decode(self, slots: Tensor, tokens: Tensor, positions: Tensor, reach: int) -> Tensor:
-        self.text.select(slots, positions, reach)
-        patches = self.encoder.num_outputs
-        self.image.select(slots, torch.full_like(positions, patches - 1), patches)
-        x = self.embed_norm(self.embed(tokens) + self.position_table[positions])
+    def decode(self, slots: Tensor, tokens: Tensor, positions: Tensor) -> Tensor:
+        text, image = self.caches
+        text.select(slots, positions)
+        image.select(slots, torch.full_like(positions, self.encoder.num_outputs - 1))
+        x = self.embed_norm(self.embed(tokens) + self.position_table[positions]).flatten(0, 1)
         for layer in self.layers:
-            x = layer(x, self.text, self.image)
+            x = layer(x, text, image)
         return self.head(self.final_norm(x))

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from nougat_ray.engine.hardware import upload
-from nougat_ray.records import Tiles
 
 
 class Normalizer:
@@ -16,8 +15,10 @@ class Normalizer:
         self.std = torch.tensor(std, device=like.device)
         self.dtype = like.dtype
 
-    def __call__(self, pages: Sequence[Tiles]) -> Tensor:
-        """All the pages' tiles: [tiles, 3, height, width]."""
-        pixels = torch.from_numpy(np.concatenate([page.pixels for page in pages]))
+    def __call__(self, tiles: Sequence[np.ndarray]) -> Tensor:
+        """Each [height, width, 3] to [tiles, 3, height, width]."""
+        shape = len(tiles), *tiles[0].shape
+        pixels = torch.empty(shape, dtype=torch.uint8, pin_memory=self.mean.is_cuda)
+        np.stack(tiles, out=pixels.numpy())
         values = upload(pixels, self.mean.device).float().div_(255).sub_(self.mean).div_(self.std)
         return values.to(self.dtype).permute(0, 3, 1, 2)

@@ -22,23 +22,22 @@ class Device:
                 "torch cannot use the GPU: install its CUDA build, or set engine.device=cpu."
             )
         self.config, self.slots, self.device = config, slots, torch.device(kind)
-        self.dtype = (
-            hardware.fastest_dtype(self.device)
-            if config.engine.dtype == "auto"
-            else getattr(torch, config.engine.dtype)
-        )
         self.share = (config.engine.memory or hardware.default_cache_bytes(self.device)) // models
-        self.takes_drafts = config.engine.drafts and kind == "cpu"
         self.thread = EngineThread()
 
     def start(self, family: str, folder: Path) -> tuple[Engine, Tokenizer]:
         """To be called on the device's thread."""
-        model, tokenizer = load_model(family, folder, self.device, self.dtype)
+        name = self.config.engine.dtype
+        dtype = (
+            hardware.fastest_dtype(self.device, family) if name == "auto" else getattr(torch, name)
+        )
+        model, tokenizer = load_model(family, folder, self.device, dtype)
         engine = Engine(
             model,
             memory=self.share,
             max_slots=self.slots,
             max_tokens=self.config.engine.max_tokens,
             stops_loops=self.config.checks.enabled,
+            drafts=self.config.engine.drafts,
         )
         return engine, tokenizer

@@ -54,6 +54,8 @@ def _mend_text(
     if not shifts or len(ours) > LONGEST_SPAN:
         return text
     [(shift, _)] = shifts.most_common(1)
+    if layer[shift : shift + len(ours)] == ours:
+        return text
     margin = LONGEST_SLIP + len(ours) // 10
     theirs = layer[max(0, shift - margin) : shift + len(ours) + margin]
     for start, stop, wording in reversed(list(_slips(ours, theirs))):

@@ -77,7 +77,7 @@ class ModelReader(ImageReader):
     def _request(self, tiles: Callable[[], Tiles], witness: str) -> Request:
         return Request(
             tiles(),
-            draft=self.tokenizer.encode(witness) if self.device.takes_drafts else None,
+            draft=self.tokenizer.encode(witness) if self.engine.drafts else [],
             is_on_page=lambda tokens: checks.follows(self.tokenizer.decode(tokens), witness),
         )
 

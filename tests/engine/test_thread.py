@@ -1,14 +1,13 @@
 import pytest
 
-from benchmarks.shapes import random_page
+from benchmarks.shapes import random_tiles
 from nougat_ray.engine.engine import Engine
 from nougat_ray.engine.sequence import Request
 from nougat_ray.engine.thread import EngineThread
-from nougat_ray.imaging.prepare import NougatRecipe
 from nougat_ray.models.nougat import Nougat
 from tests.checkpoints import tiny_nougat
 
-PAGE = NougatRecipe(100, 136).prepare(random_page(0))
+PAGE = random_tiles(0, (100, 136))
 
 
 def new_engine():

@@ -2,16 +2,14 @@ import pytest
 import torch
 
 from benchmarks.baseline import generate
-from benchmarks.shapes import random_nougat, random_page
+from benchmarks.shapes import random_nougat, random_tiles
 from nougat_ray.engine.engine import Engine
 from nougat_ray.engine.sequence import Request
-from nougat_ray.engine.static_cache import StaticCache
-from nougat_ray.engine.stepper import StaticStepper
+from nougat_ray.engine.static_stepper import StaticStepper
 from nougat_ray.errors import UsageError
-from nougat_ray.imaging.prepare import NougatRecipe
 from nougat_ray.models.nougat import END_TOKEN, UNKNOWN_TOKEN, Nougat
 from tests.checkpoints import tiny_nougat
-from tests.devices import DEVICES
+from tests.devices import DEVICES, use_gpu_cache_on_cpu
 
 LENGTHS = [140, 5, 300, 129, 1, 128, 64]  # Either side of a cache block's edge.
 
@@ -29,7 +27,7 @@ def tiny(request):
     """A small model, some pages, and what transformers writes for each alone."""
     reference = tiny_nougat().to(request.param)
     height, width = reference.config.encoder.image_size
-    pages = [NougatRecipe(width, height).prepare(random_page(i)) for i in range(len(LENGTHS))]
+    pages = [random_tiles(i, (width, height)) for i in range(len(LENGTHS))]
     expected = [generate(reference, [page], n)[0] for page, n in zip(pages, LENGTHS, strict=True)]
     return reference, pages, expected
 
@@ -39,7 +37,7 @@ def tiny(request):
 def test_real_shapes_give_transformers_tokens(name, device):
     reference = random_nougat(name).to(device)
     lengths = [40, 12, 30] if name == "nougat-small" else [12, 12]
-    pages = [NougatRecipe().prepare(random_page(seed)) for seed in range(len(lengths))]
+    pages = [random_tiles(seed) for seed in range(len(lengths))]
     expected = [generate(reference, [page], n)[0] for page, n in zip(pages, lengths, strict=True)]
     assert len({tuple(tokens[:12]) for tokens in expected}) == len(pages), "the image must matter"
     assert len(set(expected[0])) > 5
@@ -57,33 +55,81 @@ def test_batch_mates_and_used_slots_do_not_matter(tiny, slots):
 def test_what_a_slot_held_before_is_never_read(tiny):
     reference, pages, expected = tiny
     engine = new_engine(reference, 3)
-    stale = torch.nan if reference.device.type == "cpu" else 1e4
     with torch.inference_mode():
-        for cache in (engine.model.text, engine.model.image):
-            cache.keys.fill_(stale), cache.values.fill_(stale)
+        for cache in engine.model.caches:
+            cache.keys.fill_(torch.nan), cache.values.fill_(torch.nan)
     assert tokens_of(engine.run(map(Request, pages, LENGTHS))) == expected
 
 
-def test_the_static_step_gives_the_same_tokens(tiny, monkeypatch):
-    reference, pages, expected = tiny
-    monkeypatch.setattr("nougat_ray.models.nougat.new_cache", StaticCache)
-    engine = new_engine(reference, 6, max_tokens=300)
-    engine.stepper = StaticStepper(engine.model, engine.num_slots, engine.length)
-    assert tokens_of(engine.run(map(Request, pages, LENGTHS))) == expected
-
-
-@pytest.mark.parametrize("slots", [1, 7])
-def test_drafts_save_steps_and_change_nothing(tiny, slots):
-    reference, pages, expected = tiny
-    drafts = [[7 if i % 17 == 16 else token for i, token in enumerate(row)] for row in expected]
-    engine = new_engine(reference, slots)
-    sequences = [engine.add(request) for request in map(Request, pages, LENGTHS, drafts)]
+def count_steps(reference, pages, slots, texts, **options):
+    engine = new_engine(reference, slots, **options)
+    sequences = [engine.add(request) for request in map(Request, pages, LENGTHS, texts)]
     steps = 0
     while not engine.scheduler.is_idle:
         engine.step()
         steps += 1
-    assert [sequence.result.tokens for sequence in sequences] == expected
-    assert steps < (sum(LENGTHS) if slots == 1 else max(LENGTHS)) * 0.7
+    return steps, [sequence.result.tokens for sequence in sequences]
+
+
+@pytest.mark.parametrize("is_static", [False, True])
+@pytest.mark.parametrize("slots", [1, 6])
+def test_drafts_save_steps_and_change_nothing(tiny, slots, is_static, monkeypatch):
+    reference, pages, expected = tiny
+    if is_static and reference.device.type == "cpu":
+        use_gpu_cache_on_cpu(monkeypatch)
+    stepper = StaticStepper if is_static else None
+    texts = [[7 if i % 17 == 16 else token for i, token in enumerate(row)] for row in expected]
+    plain, tokens = count_steps(reference, pages, slots, texts, stepper=stepper, drafts=False)
+    assert tokens == expected
+    drafted, tokens = count_steps(reference, pages, slots, texts, stepper=stepper)
+    assert tokens == expected and drafted < 0.7 * plain
+    assert count_steps(reference, pages, slots, texts[::-1], stepper=stepper)[1] == expected
+
+
+@pytest.mark.parametrize("limit", range(124, 130))
+def test_a_draft_may_run_past_the_end_of_its_slot(tiny, limit, monkeypatch):
+    reference, pages, expected = tiny
+    if reference.device.type == "cpu":
+        use_gpu_cache_on_cpu(monkeypatch)
+    engine = new_engine(reference, 2, max_tokens=limit, stepper=StaticStepper)
+    results = engine.run(Request(pages[i], draft=expected[i]) for i in (0, 2))
+    assert tokens_of(results) == [expected[0][:limit], expected[2][:limit]]
+
+
+def test_the_guard_sees_the_same_logits_with_drafts(tiny):
+    reference, pages, expected = tiny
+    logits = []
+    for drafts in (False, True):
+        engine = new_engine(reference, 1, drafts=drafts)
+        sequence = engine.add(Request(pages[0], LENGTHS[0], expected[0]))
+        engine.run([])
+        logits.append(sequence.logits)
+    assert logits[1] == pytest.approx(logits[0], abs=1e-3)
+
+
+def test_running_out_of_memory_lowers_the_batch_and_loses_nothing(tiny):
+    reference, pages, expected = tiny
+
+    class Cramped(Nougat):
+        """Its cache never fits with eight slots. After two pages, encoding needs room too."""
+
+        encoded = 0
+
+        def allocate(self, num_slots, length):
+            if num_slots >= 8:
+                raise torch.OutOfMemoryError
+            super().allocate(num_slots, length)
+
+        def prefill(self, slots, pages):
+            if len(pages) > 2 or (self.encoded >= 2 and engine.num_slots > 2):
+                raise torch.OutOfMemoryError
+            self.encoded += len(pages)
+            return super().prefill(slots, pages)
+
+    engine = Engine(Cramped(reference), memory=2**30, max_slots=8, stops_loops=False)
+    engine.prefill_batch = 4
+    assert tokens_of(engine.run(map(Request, pages, LENGTHS))) == expected
+    assert (engine.num_slots, engine.prefill_batch) == (2, 1)
 
 
 def test_a_page_ends_at_the_end_token_and_never_writes_unknown(tiny):
@@ -107,7 +153,7 @@ def test_a_page_stops_at_the_models_last_position(tiny):
 def test_the_cache_stays_within_its_budget(tiny):
     model = Nougat(tiny[0])
     engine = Engine(model, memory=3_000_000, max_slots=1000)
-    used = sum(cache.keys.nbytes + cache.values.nbytes for cache in (model.text, model.image))
-    assert used <= 3_000_000 < used + used / engine.num_slots
+    used = sum(cache.keys.nbytes + cache.values.nbytes for cache in model.caches)
+    assert used <= 3_000_000 < used + model.slot_bytes(engine.length)
     with pytest.raises(UsageError, match=r"engine\.memory"):
         Engine(model, memory=1000, max_slots=1)

@@ -9,12 +9,11 @@ import transformers
 
 from nougat_ray.engine.engine import Engine
 from nougat_ray.engine.sequence import Request
-from nougat_ray.engine.static_cache import StaticCache
-from nougat_ray.engine.stepper import StaticStepper
+from nougat_ray.engine.static_stepper import StaticStepper
 from nougat_ray.models import loading
 from nougat_ray.readers.catalog import PUBLISHED
 from nougat_ray.readers.checkpoints import RefusedError, pin_on_hub
-from tests.devices import DEVICES
+from tests.devices import DEVICES, use_gpu_cache_on_cpu
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "pendulum.pdf"
 # Strips of the page make few tiles, in two different grids.
@@ -50,11 +49,13 @@ def test_float32_gives_transformers_tokens(name, device, monkeypatch):
     )
     assert [result.tokens for result in results] == [*expected, expected[0]]
 
-    # A GPU's cache and step, wherever this runs.
-    monkeypatch.setattr(f"nougat_ray.models.{checkpoint.family}.new_cache", StaticCache)
-    engine = Engine(model, memory=2**30, max_slots=1, max_tokens=40, stops_loops=False)
-    engine.stepper = StaticStepper(model, engine.num_slots, engine.length)
-    assert engine.run([Request(tiles[0])])[0].tokens == expected[0][:40]
+    # A GPU's step, and its encoding of unequal prompts together, wherever this runs.
+    if device == "cpu":
+        use_gpu_cache_on_cpu(monkeypatch)
+    engine = Engine(model, memory=2**30, max_slots=2, max_tokens=24, stepper=StaticStepper)
+    engine.prefill_batch = 2
+    statics = engine.run(Request(each, draft=expected[0]) for each in tiles)
+    assert [result.tokens for result in statics] == [tokens[:24] for tokens in expected]
     assert "A weight on a string swings" in tokenizer.decode(results[0].tokens)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 
 import regex
 
@@ -34,6 +35,7 @@ _MISSHAPEN = regex.compile(
 )
 
 
+@lru_cache(maxsize=1024)  # A witness is asked about before and after its page is decoded.
 def is_garbled(text: str) -> bool:
     """Whether the text is a font's raw codes, the wrong encoding, or OCR of what is no text."""
     num_characters = len("".join(text.split()))
