@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 from unittest.mock import patch
 
@@ -22,6 +23,7 @@ from ray._private.utils import read_ray_address
 
 from nougat_ray.errors import RunError
 from nougat_ray.pipeline import signals
+from nougat_ray.pipeline.progress import notify
 
 PRIVATE_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Forces loopback, on Linux too.
@@ -39,7 +41,14 @@ def connected() -> Iterator[None]:
     if ray.is_initialized():
         yield
     else:
-        with signals.interruptible(), _joined() if _has_cluster() else _private():
+        with (
+            signals.interruptible(),
+            # Ray's own handlers of SIGTERM would end the process with no commit.
+            patch("ray._private.utils.set_sigterm_handler"),
+            patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+            patch("ray._private.worker.print_to_stdstream", _tell),
+            _joined() if _has_cluster() else _private(),
+        ):
             yield
 
 
@@ -108,11 +117,9 @@ def _init(action: str, **options: Any) -> None:
             signals.shielded(),
             Path(os.devnull).open("w") as nowhere,
             patch.dict(os.environ, log_level),
-            patch("ray._private.utils.set_sigterm_handler"),  # Ray's would exit with no commit.
         ):
             os.dup2(nowhere.fileno(), 2)
             ray.init(logging_level=logging.CRITICAL, log_to_driver=False, **options)
-            signals.reclaim()
     except Exception as error:  # Ray raises plain ones.
         raise RunError(f"Cannot {action}: {' '.join(str(error).split())}") from error
     finally:
@@ -123,7 +130,12 @@ def _init(action: str, **options: Any) -> None:
 def _shut_down() -> None:
     with signals.shielded():
         ray.shutdown()
-        signals.reclaim()
+
+
+def _tell(news: dict[str, Any], ignore_prefix: bool) -> None:
+    """Ray's reports of dead workers and nodes, in a line each, and not of every task's retry."""
+    if "retries remaining" not in (text := " ".join(news["lines"])):
+        notify(f"Ray: {shorten(text, 400)}")
 
 
 def _object_store_bytes() -> int:

@@ -17,8 +17,9 @@ from nougat_ray.pipeline.streaming import WORKER_ENVIRONMENT, Stream, data_conte
 from nougat_ray.readers.catalog import TEXT_LAYER, Rung
 from nougat_ray.records import Work
 
-# Of a task whose actor died. Ray then drops the task, and the driver asks for its pages again.
-RETRIES = 2
+# Of a task whose actor died; one death may use up several. Ray then drops the task, and the
+# driver asks for its pages again.
+RETRIES = 4
 MOST_DEATHS_AT_START = 10
 
 
@@ -37,7 +38,7 @@ ONE_BY_ONE = Pace(block_bytes=1, pages_per_call=1, calls=1, queued=0)
 
 def usual_pace(ladder: Sequence[Rung], pools: Pools) -> Pace:
     if [rung.name for rung in ladder] == [TEXT_LAYER]:
-        return Pace(2**20, 64, 2)
+        return Pace(2**18, 64, 2)
     # A call lasts as long as its slowest page, so each slot may need a call of its own.
     return Pace(2**22, 4, pools.slots) if pools.device == "cuda" else Pace(2**20, 2, pools.slots)
 

@@ -10,9 +10,6 @@ from datetime import UTC, datetime
 from difflib import get_close_matches
 from importlib import metadata
 from typing import Any, get_args
-from unittest.mock import patch
-
-from deltalake.exceptions import TableNotFoundError
 
 from nougat_ray import storage
 from nougat_ray.config import Config
@@ -33,6 +30,7 @@ from nougat_ray.tables import (
     record_run,
     summarize,
 )
+from nougat_ray.tables.log import NoTableError
 
 LIBRARIES = {"nougat-ray", "torch", "transformers", "pymupdf", "ray", "deltalake", "docling-core"}
 
@@ -105,16 +103,12 @@ def _plan(output: Output, sources: Sequence[Source], config: Config, run_id: str
 
 
 def _plan_without_writing(output: Output, sources: Sequence[Source], config: Config) -> list[Work]:
-    """Planning also tidies the tables, which changes nothing of what is left to read."""
     try:
         if config.redo:
             _check_redo(config.redo, summarize(output))
-        with patch.object(output.pages, "write"), patch.object(output.documents, "write"):
-            return _plan(output, sources, config, run_id="")
-    except UsageError as error:
-        if isinstance(error.__cause__, TableNotFoundError):
-            return [Work(source) for source in sources]
-        raise
+        return _plan(output, sources, config, run_id="")
+    except NoTableError:
+        return [Work(source) for source in sources]
 
 
 def _pin_readers(

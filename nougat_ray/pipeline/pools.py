@@ -53,10 +53,14 @@ def size_pools(
         )
     rasterizers = min(config.pipeline.rasterizers or rasterizers, most_rasterizers)
 
+    slots = config.engine.slots or SLOTS[device]
+    if device == "cuda":
+        # A GPU's actor reserves no core: rasterizers start first, and may take all on its node.
+        share = 1.0 if rasterizers <= cpus else round(cpus / rasterizers / 2, 3)
+        return Pools(device, model_actors, threads, slots, 0, rasterizers, share)
     # A model actor reserves most of its cores, which spreads the pool over the nodes.
     model_cpus = threads - 1 or min(0.5, cpus / 2 / model_actors)
     rasterizer_cpus = min(1.0, (cpus - model_actors * model_cpus) / rasterizers)
-    slots = config.engine.slots or SLOTS[device]
     # Halved, so that the reservations fit however they are packed.
     return Pools(
         device, model_actors, threads, slots, model_cpus, rasterizers, round(rasterizer_cpus / 2, 3)

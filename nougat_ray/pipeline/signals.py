@@ -33,7 +33,8 @@ _interrupts = _Interrupts()
 def interruptible() -> Iterator[None]:
     """The first signal interrupts. A second does not cut short the cleaning up."""
     handlers = {number: signal.getsignal(number) for number in SIGNALS}
-    if _interrupts in handlers.values() or not _is_main_thread():
+    is_main = threading.current_thread() is threading.main_thread()
+    if _interrupts in handlers.values() or not is_main:
         yield
         return
     _interrupts.received = 0
@@ -68,14 +69,3 @@ def raise_if_interrupted() -> None:
     if _interrupts.is_pending:
         _interrupts.is_pending = False
         raise KeyboardInterrupt
-
-
-def reclaim() -> None:
-    """Take the signals back from C code that has put its own handlers in the place of Python's."""
-    for number in SIGNALS:
-        if _is_main_thread() and (handler := signal.getsignal(number)) is not None:
-            signal.signal(number, handler)
-
-
-def _is_main_thread() -> bool:
-    return threading.current_thread() is threading.main_thread()

@@ -1,21 +1,14 @@
-import json
-import shutil
-import socket
 import subprocess
 import sys
-import time
-from contextlib import suppress
-from pathlib import Path
+from contextlib import ExitStack
 
 import boto3
 import pytest
-from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
 
+from benchmarks import testbed
+from benchmarks.proxy import no_fault, proxy_to
 from nougat_ray.tables import Output
 from nougat_ray.tables.table import query
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
@@ -37,61 +30,46 @@ def rows():
     return read
 
 
+@pytest.fixture(scope="session")
+def s3_proxy(request, tmp_path_factory):
+    """In front of SeaweedFS, or of moto's server where that is not installed."""
+    with ExitStack() as stack:
+        if testbed.WEED:
+            endpoint = stack.enter_context(testbed.seaweed(tmp_path_factory.mktemp("weed")))
+        else:
+            endpoint = request.getfixturevalue("s3_endpoint")
+            boto3.client("s3", endpoint_url=endpoint).create_bucket(Bucket="archive")
+        yield stack.enter_context(proxy_to(endpoint))
+
+
 @pytest.fixture
-def free_ports():
-    def find(count):
-        listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-        ports = [listener.getsockname()[1] for listener in listeners]
-        for listener in listeners:
-            listener.close()
-        return ports
-
-    return find
+def real_bucket(s3_proxy, tmp_path, monkeypatch):
+    """An empty prefix behind the proxy."""
+    monkeypatch.setenv("AWS_ENDPOINT_URL", s3_proxy.endpoint)
+    yield f"{testbed.BUCKET}/{tmp_path.name}"
+    s3_proxy.rule = no_fault
 
 
 @pytest.fixture
-def real_bucket(request, tmp_path, monkeypatch, free_ports):
-    """A bucket on SeaweedFS, or on moto's server where that is not installed."""
-    weed = shutil.which("weed", path=ROOT / ".tools" / "bin") or shutil.which("weed")
-    if not weed:
-        yield request.getfixturevalue("s3_bucket")
-        return
-    keys = {"accessKey": "testing", "secretKey": "testing"}
-    identity = {
-        "name": "test",
-        "credentials": [keys],
-        "actions": ["Admin", "Read", "Write", "List"],
-    }
-    (tmp_path / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    names = [
-        f"{part}.port{kind}"
-        for part in ("s3", "master", "volume", "filer")
-        for kind in ("", ".grpc")
-    ]
-    ports = dict(zip(names, free_ports(len(names)), strict=True))
-    options = {
-        "dir": tmp_path,
-        "ip": "127.0.0.1",
-        "ip.bind": "127.0.0.1",
-        "master.telemetry": "false",
-        "master.volumeSizeLimitMB": 64,
-        "volume.max": 32,
-        "s3": "true",
-        "s3.ip.bind": "127.0.0.1",
-        "s3.port.iceberg": 0,
-        "s3.config": tmp_path / "s3.json",
-    }
-    flags = [f"-{name}={value}" for name, value in (options | ports).items()]
-    server = subprocess.Popen([weed, "server", *flags], cwd=tmp_path, stderr=subprocess.DEVNULL)
-    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{ports['s3.port']}")
-    client = boto3.client("s3", config=Config(retries={"max_attempts": 0}))
-    try:
-        for _ in range(240):
-            with suppress(BotoCoreError, ClientError):
-                client.create_bucket(Bucket="archive")
-                break
-            time.sleep(0.25)
-        yield "s3://archive"
-    finally:
-        server.kill()
-        server.wait()
+def hold_all_but_one(s3_proxy):
+    """Keeps a job busy: S3 gives the first PDF that is asked for, and throttles the others."""
+
+    def rule(method, path):
+        asked.extend([path] * (method == "GET" and path.endswith(".pdf")))
+        return "slow_down" if path in asked and path != asked[0] else None
+
+    asked = []
+    s3_proxy.rule = rule
+
+
+@pytest.fixture
+def spawned():
+    """Call it with a process to have that killed when the test ends, however it ends."""
+    with ExitStack() as stack:
+
+        def watch(process):
+            stack.enter_context(process)
+            stack.callback(lambda: testbed.kill(*testbed.family(process)))
+            return process
+
+        yield watch

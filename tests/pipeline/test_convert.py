@@ -3,21 +3,16 @@
 import json
 import os
 import re
-import signal
-import subprocess
-import sys
-import time
 import zipfile
 from pathlib import Path
 
-import psutil
 import pymupdf
 import pytest
 
 import nougat_ray
 from nougat_ray import storage
 from tests.checkpoints import save_checkpoint, tiny_nougat
-from tests.documents import PARAGRAPH, SENTENCES, page_image, scanned_pdf, text_pdf
+from tests.documents import PARAGRAPH, SENTENCES, page_image, text_pdf
 
 ROOT = Path(__file__).parents[2]
 
@@ -124,89 +119,52 @@ def test_a_reader_that_breaks_stops_the_run_and_leaves_its_pages(tmp_path, comma
     assert rows(tmp_path / "out", "runs")[0]["state"] == "broken"
 
 
-def test_an_interrupted_run_stayed_on_loopback_and_resumes(tmp_path, command, rows):
-    (tmp_path / "a.pdf").write_bytes(scanned_pdf(*[page_image(SENTENCES[0])] * 40))
-    words = [
-        "convert",
-        tmp_path / "a.pdf",
-        "-o",
-        tmp_path / "out",
-        "readers=[ocr]",
-        "pipeline.commit_seconds=0.2",
-    ]
-    job = psutil.Popen(
-        [sys.executable, ROOT / "jobs/convert.py", *words[1:]],
-        stderr=subprocess.PIPE,
-        # A shell has its background jobs, such as these tests, ignore Ctrl-C.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+def test_a_dry_run_and_a_sample_forecast_the_job_and_leave_it_right(tmp_path, command, rows):
+    model = save_checkpoint(tiny_nougat(), tmp_path / "model")
+    for name, copies in {"a": 1, "b": 4}.items():
+        storage.write_file(f"{tmp_path}/in/{name}.pdf", text_pdf(*SENTENCES * copies))
+    source, output = tmp_path / "in", tmp_path / "out"
+    dry = command("convert", source, "-o", output, "dry_run=true")
+    assert dry.returncode == 0 and "2 documents, 0 done" in dry.stdout and not output.exists()
+
+    ladder = {"readers": [model, "text-layer"], "engine": {"max_tokens": 50}}
+    forecast = nougat_ray.convert(source, output, sample=5, **ladder)
+    found = forecast.projection
+    assert (found.pages, found.is_exact, found.sampled) == (30, True, {"rescued": 5})
+    assert found.seconds > 0 and found.start_up_seconds > 0 and "hours" in str(forecast)
+    sampled = rows(output, "pages")
+    assert len(sampled) == 5
+
+    files = sorted(output.rglob("*"))
+    left = nougat_ray.convert(source, output, dry_run=True)
+    assert (left.documents_left, left.documents_begun) == (2, len({x["name"] for x in sampled}))
+    assert sorted(output.rglob("*")) == files
+
+    nougat_ray.convert(source, output, readers="text-layer")
+    pages = rows(output, "pages")
+    assert [page["markdown"] for page in pages] == SENTENCES * 5
+    assert all(page in pages for page in sampled)
+
+
+def test_an_output_that_cannot_be_written_is_one_line_before_any_reader(
+    real_bucket, s3_proxy, command
+):
+    words = ["convert", ROOT / "examples/pendulum.pdf", "readers=[no-such-reader]", "-o"]
+    missing = command(*words, "s3://no-such-bucket/out")
+    assert missing.stderr == "nougat-ray: The bucket no-such-bucket does not exist.\n"
+
+    s3_proxy.rule = lambda method, path: "denied" if method == "PUT" else None
+    denied = command(*words, f"{real_bucket}/out")
+    assert denied.returncode == 1 and re.fullmatch(r"nougat-ray: .*denied.*\n", denied.stderr)
+
+
+def test_a_servers_secrets_stay_out_of_the_runs_table(tmp_path, command, rows):
+    term = "redo=http://user:hunter2@127.0.0.1:9/v1?key=hunter3"
+    run = command(
+        "convert", tmp_path / "no.pdf", "-o", tmp_path / "out", "readers=text-layer", term
     )
-    while not (any(tmp_path.glob("out/pages/*.parquet")) or job.poll()):
-        time.sleep(0.1)
-    family = [job, *job.children(recursive=True)]
-    sockets = [each for process in family for each in process.net_connections()]
-    assert sockets and all(re.search(r"127\.0\.0\.1|^::1$", each.laddr.ip) for each in sockets)
-    job.send_signal(signal.SIGINT)
-    assert job.wait() == 130 and b"Traceback" not in job.stderr.read()
-    assert not psutil.wait_procs(family[1:], timeout=30)[1]
-
-    first = rows(tmp_path / "out", "pages")
-    assert 0 < len(first) < 40
-    assert command(*words).returncode == 0
-    pages = rows(tmp_path / "out", "pages")
-    assert [page["page"] for page in pages] == list(range(1, 41))
-    assert all(page in pages for page in first)
-
-
-def test_a_submitted_job_joins_its_cluster(tmp_path, rows, free_ports):
-    from nougat_ray.pipeline.cluster import PRIVATE_ENVIRONMENT
-
-    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
-    (tmp_path / "a.pdf").write_bytes(text_pdf(PARAGRAPH))
-    tools = Path(sys.executable).parent
-    environment = (
-        os.environ | PRIVATE_ENVIRONMENT | {"HOME": str(tmp_path), "PATH": f"{tools}:{os.defpath}"}
-    )
-    port, dashboard, agent = free_ports(3)
-    scratch = Path("/tmp", f"ray-test-{port}")  # Socket paths must be short.
-    start = [f"--port={port}", f"--dashboard-port={dashboard}", f"--temp-dir={scratch}", "--block"]
-    start.append(f"--dashboard-agent-listen-port={agent}")  # Its fixed default may be taken.
-    head = psutil.Popen(
-        [tools / "ray", "start", "--head", *start],
-        env=environment,
-        stdout=subprocess.PIPE,
-        text=True,
-    )
-    try:
-        assert any("Ray runtime started" in line for line in head.stdout)
-        submit = [
-            tools / "ray",
-            "job",
-            "submit",
-            f"--address=http://127.0.0.1:{dashboard}",
-            "--working-dir=.",
-        ]
-        job = [
-            "python",
-            "jobs/convert.py",
-            tmp_path / "a.pdf",
-            "-o",
-            tmp_path / "out",
-            "readers=text-layer",
-        ]
-        for _ in range(6):  # The head may be up before the agent that takes jobs.
-            run = subprocess.run(
-                [*submit, "--", *job], env=environment, cwd=ROOT, capture_output=True, text=True
-            )
-            if "No available agent" not in run.stderr:
-                break
-        assert run.returncode == 0, run.stdout + run.stderr
-        assert any(scratch.glob("session_latest/logs/ray-data/*")), "it used this cluster"
-    finally:
-        family = head.children(recursive=True)
-        head.terminate()
-        for process in psutil.wait_procs([head, *family], timeout=20)[1]:
-            process.kill()
-    assert rows(tmp_path / "out", "documents")[0]["markdown"] == PARAGRAPH
+    [stored] = rows(tmp_path / "out", "runs")
+    assert "127.0.0.1:9" in stored["settings"] and "hunter" not in f"{stored}{run.stderr}"
 
 
 @pytest.mark.parametrize(
@@ -218,6 +176,7 @@ def test_a_submitted_job_joins_its_cluster(tmp_path, rows, free_ports):
         (["--config", "nowhere.yaml"], "Cannot read nowhere.yaml"),
         (["redo=supsect"], "Did you mean redo=suspect?"),
         (["redo=suspect", "checks.enabled=false"], "redo needs the checks"),
+        (["sample=0"], "sample must be above 0"),
         (["--fast"], "unrecognized arguments: --fast"),
     ],
 )

@@ -24,7 +24,7 @@ def test_each_gpu_gets_an_actor_and_the_other_cores_rasterize():
 def test_a_cluster_with_no_workers_yet_gets_actors_that_wait():
     found = pools([{"memory": GIB}], engine={"device": "cuda"})
     assert (found.device, found.model_actors, found.rasterizers) == ("cuda", 1, 1)
-    assert found.model_cpus > 0 and found.rasterizer_cpus > 0, "or they would land on the head"
+    assert found.rasterizer_cpus > 0, "or it would land on the head"
 
 
 def test_memory_limits_the_model_actors():
