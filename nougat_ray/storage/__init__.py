@@ -5,7 +5,6 @@ What is listed or read is taken for an input (see `use_input`), except within `o
 
 import os
 import re
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -22,6 +21,8 @@ from nougat_ray.storage.access import use_input as use_input
 from nougat_ray.storage.file import File as File
 from nougat_ray.storage.file import cause
 from nougat_ray.storage.file import storable as storable
+from nougat_ray.storage.scratch import scratch_error as scratch_error
+from nougat_ray.storage.scratch import scratch_folder as scratch_folder
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -78,18 +79,6 @@ def copy_to(uri: str, target: Path) -> str:
         return _store(uri).copy_to(uri, target)
     except OSError as error:
         raise scratch_error(error, target.parent) from error
-
-
-def scratch_folder() -> tempfile.TemporaryDirectory[str]:
-    try:
-        return tempfile.TemporaryDirectory(prefix="nougat-ray-")
-    except OSError as error:
-        raise scratch_error(error, "the temporary folder") from error
-
-
-def scratch_error(error: OSError, folder: object) -> RunError:
-    """A full disk is no fault of the document."""
-    return RunError(f"Cannot write to {folder}: {cause(error)}. Free some space, or set TMPDIR.")
 
 
 @contextmanager

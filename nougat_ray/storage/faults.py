@@ -54,7 +54,9 @@ def patiently(access: Access, uri: str, call: Callable[[Any], T], is_listed: boo
             result = call(access.client())
             _served.add(route)
             return result
-        except (BotoCoreError, ClientError, ResponseParserError, HTTPError) as error:
+        except KeyError as error:
+            raise RunError(f"The server of {uri} is not S3: its answer has no {error}.") from error
+        except (BotoCoreError, ClientError, ResponseParserError, HTTPError, RuntimeError) as error:
             kind, attempts = _kind(error), attempts + 1
             # Keys that were just replaced may be refused in any words, so those get a second try.
             is_refusal = kind in ("keys", "denied")
@@ -95,7 +97,8 @@ def _kind(error: Exception) -> Kind:
         return "busy"
     if isinstance(error, (boto.ConnectionError, boto.HTTPClientError, *cut)):
         return "unreachable"
-    if code_of(error) in _STALE_KEYS or isinstance(error, keys):
+    # A `credential_process` that gives expired keys raises a bare RuntimeError.
+    if code_of(error) in _STALE_KEYS or isinstance(error, keys) or "still expired" in str(error):
         return "keys"
     return "denied" if status == 403 and code_of(error) != "InvalidObjectState" else "lasting"
 

@@ -83,3 +83,9 @@ def test_impossible_access_is_a_wrong_call(settings):
     with pytest.raises(UsageError, match=r"^input\.") as raised:
         storage.use_input(InputConfig(**settings))
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_web_server_is_not_taken_for_s3(refusing_s3):
+    refusing_s3(200, "Welcome")
+    with pytest.raises(RunError, match="is not S3"):
+        storage.look_up("s3://bucket/a.pdf")

@@ -1,3 +1,5 @@
+import json
+import os
 import random
 from pathlib import Path
 
@@ -155,3 +157,13 @@ def test_a_full_scratch_disk_stops_the_run(location):
         patch.setattr(Path, "open", open_on_a_full_disk)
         with pytest.raises(RunError, match=r"^Cannot write to .*no space left.*TMPDIR\.$"):
             contents(location)
+
+
+def test_a_source_of_keys_that_has_gone_stale_is_a_one_line_error(proxy, keys, s3_bucket):
+    keys()
+    stale = {"Version": 1, "AccessKeyId": "a", "SecretAccessKey": "b"}
+    stale["Expiration"] = "2001-01-01T00:00:00Z"
+    process = f"echo '{json.dumps(stale)}'"
+    Path(os.environ["AWS_CONFIG_FILE"]).write_text(f"[default]\ncredential_process={process}")
+    with pytest.raises(RunError, match=r"^Cannot reach .*still expired"):
+        list_sources([s3_bucket])
