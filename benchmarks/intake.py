@@ -127,15 +127,14 @@ def by_recipe(recipe, pixmap):
 
 
 def stage_seconds(loader, source, page_count, numbers):
-    def now():
-        children = (sum(child.cpu_times()[:2]) for child in psutil.Process().children())
-        return time.process_time() + sum(children)
+    def in_children():
+        return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
 
     work = Work(source, frozenset(range(1, page_count + 1)) - set(numbers))
-    started = now()
-    errors = [page.error for page in loader.load(work)]
+    before = in_children()
+    seconds, errors = timed(lambda: [page.error for page in loader.load(work)])
     assert errors == [None] * len(numbers), errors
-    return now() - started
+    return seconds + in_children() - before
 
 
 def compare(name, recipe, seconds_for, documents, most=None):
