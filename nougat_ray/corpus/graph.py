@@ -22,7 +22,7 @@ from nougat_ray.pipeline.streaming import (
 )
 
 # Ray holds a graph's whole input in memory, so a plan larger than this is run in several.
-WAVE_BYTES = 32 << 20
+WAVE_BYTES = 16 << 20
 # Each task costs the driver milliseconds, so small sources share one, but not so few that one
 # worker is left with the end of the job.
 MOST_SOURCES_PER_TASK, TASKS_PER_WORKER = 16, 32
