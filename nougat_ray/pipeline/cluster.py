@@ -5,13 +5,15 @@ The private one rests on Ray's internals, which is why its version is held to on
 
 import logging
 import os
+import re
 import secrets
 import site
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import PIPE, Popen
 from textwrap import shorten
 from typing import Any
 from unittest.mock import patch
@@ -19,7 +21,7 @@ from unittest.mock import patch
 import ray
 from ray._private import ray_constants
 from ray._private.accelerators import NvidiaGPUAcceleratorManager
-from ray._private.utils import read_ray_address
+from ray._private.utils import psutil, read_ray_address  # Ray ships a psutil of its own.
 
 from nougat_ray.errors import RunError
 from nougat_ray.pipeline import signals
@@ -103,9 +105,29 @@ def _private() -> Iterator[None]:
                     runtime_env=workers_home,
                     object_store_memory=_object_store_bytes(),
                 )
-            yield
+            with _watchdog(home):
+                yield
         finally:
             _shut_down()
+
+
+@contextmanager
+def _watchdog(home: str) -> Iterator[None]:
+    """If this process is killed, Ray's die with it, but for two agents that wait a minute."""
+    [raylet] = ray._private.worker.global_worker.node.all_processes["raylet"]
+    agents = []
+    for child in psutil.Process(raylet.process.pid).children():
+        with suppress(psutil.NoSuchProcess):
+            if re.search(r"^ray::\w+Agent|/agent(/main)?\.py$", "\n".join(child.cmdline()), re.M):
+                agents.append(str(child.pid))
+    script = 'read -r never; kill -9 "$@"; rm -rf "$0"'  # Its input ends when this process does.
+    with Popen(
+        ["/bin/sh", "-c", script, home, *agents], stdin=PIPE, start_new_session=True
+    ) as shell:
+        try:
+            yield
+        finally:
+            shell.kill()
 
 
 def _init(action: str, **options: Any) -> None:
