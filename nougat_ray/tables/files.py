@@ -1,11 +1,11 @@
 """A table's Parquet files, read and written a row group at a time."""
 
-import io
 import json
 import re
 import time
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -77,19 +77,23 @@ class Folder:
 
     def write(self, tables: Iterable[pa.Table]) -> list[DataFile]:
         """New files, which are no part of the table until they are committed."""
-        groups = _row_groups(tables)
         files = []
-        for first in groups:
-            sink, ids, rows = io.BytesIO(), set[str](), 0
-            options = {"compression": "zstd", "write_statistics": list(self.key)}
-            with pq.ParquetWriter(sink, self.schema, **options) as writer:
-                group: pa.Table | None = first
-                while group is not None:
-                    writer.write_table(group)
-                    ids.update(pc.unique(group[self.key[0]]).to_pylist())
-                    rows += len(group)
-                    group = next(groups, None) if sink.tell() < FILE_BYTES else None
-            files.append(self._save(sink.getvalue(), ids, rows))
+        with ThreadPoolExecutor(1) as compressor:  # It works while the next rows are made ready.
+            groups = _row_groups(tables)
+            group = next(groups, None)
+            while group is not None:
+                sink, ids, rows = pa.BufferOutputStream(), set[str](), 0
+                options = {"compression": "zstd", "write_statistics": list(self.key)}
+                with pq.ParquetWriter(sink, self.schema, **options) as writer:
+                    while group is not None and sink.tell() < FILE_BYTES:
+                        ids.update(pc.unique(group[self.key[0]]).to_pylist())
+                        rows += len(group)
+                        compressing = compressor.submit(writer.write_table, group)
+                        try:
+                            group = next(groups, None)
+                        finally:
+                            compressing.result()
+                files.append(self._save(sink.getvalue().to_pybytes(), ids, rows))
         return files
 
     def _save(self, content: bytes, ids: set[str], rows: int) -> DataFile:

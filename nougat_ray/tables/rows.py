@@ -136,10 +136,15 @@ def _inherited(document: Document) -> Row:
 
 def storable(row: Row) -> Row:
     """A broken text layer or file name can hold lone surrogates, which Parquet cannot."""
-    return {name: _mended(value) for name, value in row.items()}
+    doubtful = {
+        name: _mended(value)
+        for name, value in row.items()
+        if value and (type(value) is list or (type(value) is str and not value.isascii()))
+    }
+    return row | doubtful
 
 
-def _mended(value: object) -> object:
-    if isinstance(value, str):
-        return value if value.isascii() else value.encode(errors="replace").decode()
-    return list(map(_mended, value)) if isinstance(value, list) else value
+def _mended(value: str | list[str]) -> object:
+    if isinstance(value, list):
+        return list(map(_mended, value))
+    return value.encode(errors="replace").decode()

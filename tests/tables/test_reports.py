@@ -9,9 +9,19 @@ from pathlib import PurePosixPath
 import pytest
 
 from nougat_ray import storage
+from nougat_ray.cli import main
 from nougat_ray.errors import UsageError
 from nougat_ray.records import Figure, Reading
-from nougat_ray.tables import Failure, Output, Run, export_markdown, last_run, record_run, summarize
+from nougat_ray.tables import (
+    Failure,
+    Output,
+    Run,
+    export_markdown,
+    last_run,
+    plan_work,
+    record_run,
+    summarize,
+)
 from nougat_ray.tables.names import Name, distinct_names
 from tests.tables.books import all_pages, book, page, select, unopened, write
 
@@ -146,3 +156,30 @@ def test_figures_are_stored_once_and_saved_beside_each_document(output, tmp_path
         "v/figures/logo.jpg": b"logo",
         "v/figures/map.jpg": b"map",
     }
+
+
+def test_status_shows_a_run_that_is_under_way(output, capsys):
+    write(output, *all_pages(book("old", 1)), run_id="earlier")
+    record_run(output, Run("run", started_at=datetime.now(UTC) - timedelta(seconds=40_000)))
+    plan_work(output, [book(doc_id).source for doc_id in "abcd"], "run")
+    write(output, *all_pages(book("a", 3), "failed"), page(book("b", 10), 1))
+
+    assert main(["status", output.location, "--json"]) == 0
+    progress = json.loads(capsys.readouterr().out)["progress"]
+    assert progress == {
+        "documents_done": 2,
+        "documents_known": 5,
+        "pages_done": 5,
+        "pages_known": 14,
+        "pages_of_run": 4,
+        "pages_per_second": pytest.approx(1e-4, rel=0.05),
+    }
+    main(["status", output.location])
+    lines = {line[:12].strip(): line[12:] for line in capsys.readouterr().out.splitlines()}
+    assert lines["Progress"] == "2 of 5 documents, 5 of 14 pages known so far"
+    assert lines["Rate"].endswith(" s a page, over 4 pages")
+    assert lines["Failed"] == "a.pdf (and 2 more): out of time"
+    assert lines["Last run"].startswith("running") and "Last commit" in lines
+
+    record_run(output, Run("run", state="interrupted", counts={"pages_read": 4}))
+    assert last_run(output).counts["plan"] == {"known_documents": 5, "documents_to_read": 4}

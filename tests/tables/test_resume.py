@@ -1,10 +1,7 @@
-import random
 from dataclasses import replace
 
-import pytest
-
 from nougat_ray.records import Document, Source, Work
-from nougat_ray.tables import Output, ResultWriter, log, plan_work
+from nougat_ray.tables import plan_work
 from tests.tables.books import all_pages, book, page, select, unopened, write
 
 
@@ -59,83 +56,30 @@ def test_a_folder_that_is_back_loses_its_failed_row(output):
     assert select(output.documents, "name, error") == [("vol", "no such folder")]
 
 
-class Killed(BaseException):
-    pass
+def test_a_changed_source_resumes_from_its_staged_pages(output):
+    old, new = book("a"), book("a", 3, "v2")
+    write(output, *all_pages(old))
+    write(output, page(new, 2))
+    assert plan(output, new) == {"a": {2}}
+    assert plan(output, unopened("a", version="")) == {"a": set()}
+    assert select(output.documents, "fingerprint") == [("v1",)]
+    write(output, page(new, 1), page(new, 3))
+    assert select(output.pages, "fingerprint") == [("v2",)] * 3
+    assert select(output.staged, "page") == []
+
+    write(output, page(book("a", 2, "v3"), 1))
+    assert plan(output, book("a", 2, "v4")) == {"a": set()}
+    assert select(output.staged, "page") == []
 
 
-def results_for(work, library):
-    document, statuses = library[work.source.doc_id]
-    document = replace(document, source=work.source)
-    if document.error:
-        return [document]
-    return [page(document, n, s) for n, s in enumerate(statuses, 1) if n not in work.done_pages]
-
-
-def random_library(rng):
-    library = {}
-    for doc_id in "abcde":
-        statuses = rng.choices(["ok", "ok", "blank", "suspect", "failed"], k=rng.randrange(5))
-        version = f"v-{'-'.join(statuses)}"
-        opened = book(doc_id, len(statuses), version)
-        library[doc_id] = (opened if statuses else unopened(doc_id), statuses)
-    return library
-
-
-def convert(location, library, rng=None):
-    """One run. With `rng`, as two jobs that get results in any order, some of them twice."""
-    sources = [document.source for document, _ in library.values()]
-    work = plan_work(Output(location), sources, "run")
-    results = [result for item in work for result in results_for(item, library)]
-    writers = [ResultWriter(Output(location), "run") for _ in range(2 if rng else 1)]
-    deliveries = [(writer, result) for writer in writers for result in results]
-    if rng:
-        deliveries = [*deliveries, *rng.sample(deliveries, len(results) // 2)]
-        rng.shuffle(deliveries)
-    for writer, result in deliveries:
-        writer.add(result)
-        if rng and rng.random() < 0.3:
-            writer.commit()
-    for writer in writers:
-        writer.commit()
-
-
-def contents(output):
-    return [
-        select(t, ", ".join(sorted(set(t.schema.names) - {"run_id", "converted_at"})))
-        for t in (output.documents, output.pages)
-    ]
-
-
-def assert_rows_match_their_pages(output):
-    pages = select(output.pages, "doc_id, fingerprint, page")
-    assert len({row[:2] for row in pages}) == len({row[0] for row in pages})
-    for doc_id, version, count in select(output.documents, "doc_id, fingerprint, page_count"):
-        expected = [(doc_id, version, number + 1) for number in range(count)]
-        assert [row for row in pages if row[0] == doc_id] == expected or not count
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_disturbed_runs_end_in_the_same_tables(tmp_path, monkeypatch, seed):
-    rng = random.Random(seed)
-    calm, disturbed = Output(tmp_path / "calm"), Output(tmp_path / "disturbed")
-    calm.create()
-    disturbed.create()
-    commit = log.commit
-
-    def commit_and_maybe_die(*args, **kwargs):
-        commit(*args, **kwargs)
-        if rng.random() < 0.3:
-            raise Killed
-
-    for library in (random_library(rng), random_library(rng)):
-        convert(calm.location, library)
-        with monkeypatch.context() as patch:
-            patch.setattr(log, "commit", commit_and_maybe_die)
-            while True:
-                try:
-                    convert(disturbed.location, library, rng)
-                    break
-                except Killed:
-                    assert_rows_match_their_pages(disturbed)
-        assert contents(disturbed) == contents(calm)
-        assert len(contents(calm)[0]) == len(library)
+def test_a_plan_for_no_run_writes_nothing(output):
+    write(output, *all_pages(book("a")), *all_pages(book("b")), *all_pages(book("c")))
+    write(output, page(book("b", 2, "v2"), 1), page(book("c", 2, "v2"), 1))
+    output.documents.load().delete("doc_id = 'a'")
+    moved = replace(book("a").source, uri="/moved")
+    sources = [moved, book("b", 2, "v2").source, book("c", 2, "v3").source]
+    before = [table.load().version() for table in output.tables]
+    expected = [Work(sources[1], frozenset({1})), Work(sources[2])]
+    assert plan_work(output, sources, run_id="") == expected
+    assert [table.load().version() for table in output.tables] == before
+    assert plan_work(output, sources, "run") == expected

@@ -2,10 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pytest
-from deltalake import DeltaTable, QueryBuilder, write_deltalake
+from deltalake import write_deltalake
 
 from nougat_ray.errors import RunError, UsageError
 from nougat_ray.tables import Output, log
+from nougat_ray.tables.files import Folder
 from nougat_ray.tables.table import Table
 from tests.tables.books import select
 
@@ -69,15 +70,14 @@ def test_a_commit_whose_answer_was_lost_is_not_repeated(tmp_path, monkeypatch):
     assert select(handle, "n") == [(1,)]
 
 
-def test_new_rows_need_no_scan_even_beside_another_job(tmp_path, monkeypatch):
+def test_new_rows_need_no_reading_even_beside_another_job(tmp_path, monkeypatch):
     ours, theirs = open_table(tmp_path), open_table(tmp_path)
     add(ours, "a", 1)
     add(theirs, "b", 1)
     with monkeypatch.context() as patch:
-        patch.delattr(DeltaTable, "scan")
-        patch.delattr(QueryBuilder, "execute")
-        add(ours, "a", 2)
-        add(theirs, "c", 1)
+        patch.delattr(Folder, "read")
+        add(ours, "c", 1)
+        add(theirs, "d", 1)
     assert len(select(ours, "n")) == 4
 
 
@@ -119,3 +119,18 @@ def test_a_denied_write_is_one_line(refusing_s3):
     refusing_s3(403, "AccessDenied")
     with pytest.raises(RunError, match=r"^Cannot write s3://bucket/documents: access denied\.$"):
         Output("s3://bucket").create()
+
+
+def test_adding_skips_the_keys_that_are_there(tmp_path):
+    handle = open_table(tmp_path)
+    handle.add([{"id": "a", "n": 1}, {"id": "a", "n": 2}])
+    open_table(tmp_path).add([{"id": "a", "n": 2}, {"id": "a", "n": 3}])
+    assert select(handle, "n") == [(1,), (2,), (3,)]
+
+
+def test_a_column_that_another_program_added_is_not_written_away(tmp_path):
+    handle = open_table(tmp_path)
+    theirs = pa.table({"id": ["a"], "n": pa.array([1], pa.int32()), "note": ["Mine."]})
+    write_deltalake(handle.location, theirs, mode="append", schema_mode="merge")
+    with pytest.raises(UsageError, match="other columns than expected: note"):
+        add(handle, "a", 2)
