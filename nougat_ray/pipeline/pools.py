@@ -7,6 +7,9 @@ from nougat_ray.config import SLOTS, Config
 
 MOST_THREADS = 8  # A decode step is too short to share between more cores.
 CPU_ACTOR_BYTES = 6 * 2**30
+# Enough to keep an actor off a head with no CPUs. Only one pool reserves real cores: if both did,
+# two jobs on one cluster could each hold what the other waits for.
+TOKEN_CPUS = 0.001
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,15 +59,11 @@ def size_pools(
     slots = config.engine.slots or SLOTS[device]
     if device == "cuda":
         # A GPU's actor reserves no core: rasterizers start first, and may take all on its node.
-        share = 1.0 if rasterizers <= cpus else round(cpus / rasterizers / 2, 3)
+        share = 1.0 if rasterizers <= cpus else TOKEN_CPUS
         return Pools(device, model_actors, threads, slots, 0, rasterizers, share)
     # A model actor reserves most of its cores, which spreads the pool over the nodes.
     model_cpus = threads - 1 or min(0.5, cpus / 2 / model_actors)
-    rasterizer_cpus = min(1.0, (cpus - model_actors * model_cpus) / rasterizers)
-    # Halved, so that the reservations fit however they are packed.
-    return Pools(
-        device, model_actors, threads, slots, model_cpus, rasterizers, round(rasterizer_cpus / 2, 3)
-    )
+    return Pools(device, model_actors, threads, slots, model_cpus, rasterizers, TOKEN_CPUS)
 
 
 def _threads(node: Mapping[str, float]) -> int:
