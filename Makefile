@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test ocr-data
+.PHONY: install demo test ocr-data tex
 
 install: .venv/installed ocr-data
 
@@ -12,7 +12,7 @@ demo: install
 	@cat out/demo-markdown/pendulum.md
 	@echo
 
-test: install .tools/bin/weed
+test: install tex .tools/bin/weed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -29,6 +29,10 @@ ocr-data: .venv/share/tessdata/eng.traineddata
 .venv/share/tessdata/eng.traineddata: | .venv/installed
 	@sh scripts/fetch-ocr-data.sh $(@D) \
 		|| echo "No OCR data was installed: docs/scans.md says where to put it."
+
+# TeX and LaTeXML, which build corpora.
+tex:
+	sh scripts/install-tex.sh
 
 # A real S3 server for the tests. Without micromamba they run on moto's server alone.
 .tools/bin/weed:

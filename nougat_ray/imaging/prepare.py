@@ -7,15 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image
 
-from nougat_ray.imaging.resample import (
-    BICUBIC,
-    BILINEAR,
-    LANCZOS,
-    Raster,
-    Step,
-    resample,
-    resample_in_steps,
-)
+from nougat_ray.imaging.resample import BICUBIC, BILINEAR, LANCZOS, Raster, resample
 from nougat_ray.records import Tiles
 
 
@@ -60,14 +52,13 @@ class NougatRecipe(Recipe):
         side, shortest = min(self.width, self.height), min(plane.shape)
         height, width = (int(side * length / shortest) for length in plane.shape)
         # A lone rule would be blown up to gigabytes on its way to the frame.
-        between = plane.shape if max(width, height) > 64 * side else (height, width)
+        if max(width, height) <= 64 * side:
+            plane = resample(plane, width, height, BILINEAR)
         if height > self.height:
             width, height = int(width * self.height / height), self.height
         if width > self.width:
             width, height = self.width, int(height * self.width / width)
-        across = Step(between[1], BILINEAR), Step(max(1, width), BICUBIC)
-        down = Step(between[0], BILINEAR), Step(max(1, height), BICUBIC)
-        return resample_in_steps(plane, across, down)
+        return resample(plane, max(1, width), max(1, height), BICUBIC)
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,26 +28,15 @@ BICUBIC = Filter(
 LANCZOS = Filter(3, lambda x: np.sinc(x) * np.sinc(x / 3))
 
 
-class Step(NamedTuple):
-    length: int
-    kind: Filter
-
-
 def resample(plane: Raster, width: int, height: int, kind: Filter) -> Raster:
     """Resize one channel. Like Pillow, it goes across and then down, and rounds in between."""
-    return resample_in_steps(plane, (Step(width, kind),), (Step(height, kind),))
+    return _resample_rows(_resample_rows(plane, width, kind).T, height, kind).T
 
 
-def resample_in_steps(plane: Raster, across: tuple[Step, ...], down: tuple[Step, ...]) -> Raster:
-    """Several resizings at the price of one. Only the last may have a filter that overshoots."""
-    return _resample_rows(_resample_rows(plane, across).T, down).T
-
-
-def _resample_rows(plane: Raster, steps: tuple[Step, ...]) -> Raster:
-    if all(step.length == plane.shape[1] for step in steps):
+def _resample_rows(plane: Raster, length: int, kind: Filter) -> Raster:
+    if length == plane.shape[1]:
         return plane
-    length = steps[-1].length
-    starts, weights = _block_weights(plane.shape[1], steps)
+    starts, weights = _block_weights(plane.shape[1], length, kind)
     windows = sliding_window_view(plane, weights.shape[1], axis=1)
     # These keep the plane's layout in memory, so that nothing is ever really transposed.
     result = np.full_like(plane, 255, shape=(len(plane), len(starts) * _BLOCK))
@@ -65,18 +54,9 @@ def _resample_rows(plane: Raster, steps: tuple[Step, ...]) -> Raster:
 
 
 @lru_cache(16)
-def _block_weights(old: int, steps: tuple[Step, ...]) -> tuple[np.ndarray, np.ndarray]:
+def _block_weights(old: int, new: int, kind: Filter) -> tuple[np.ndarray, np.ndarray]:
     """Where each block's window starts, and its weights: [blocks, window, _BLOCK]."""
-    new = steps[-1].length
     places = np.arange(-(-new // _BLOCK) * _BLOCK).clip(max=new - 1).reshape(-1, _BLOCK)
-    return _weights(old, steps, places)
-
-
-def _weights(
-    first: int, steps: tuple[Step, ...], places: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    *earlier, (new, kind) = steps
-    old = earlier[-1].length if earlier else first
     stretch = max(1, old / new)
     reach = kind.reach * stretch
     centres = (places + 0.5) * (old / new) - 0.5
@@ -85,8 +65,4 @@ def _weights(
     offsets = (centres - starts[:, None]).astype(np.float32)[:, None]
     distances = abs(window.astype(np.float32)[:, None] - offsets) / stretch
     weights = kind.weight(distances) * (distances < kind.reach)
-    weights /= weights.sum(axis=1, keepdims=True)
-    if not earlier:
-        return starts, weights
-    starts, earlier_weights = _weights(first, tuple(earlier), starts[:, None] + window)
-    return starts, earlier_weights @ weights
+    return starts, weights / weights.sum(axis=1, keepdims=True)

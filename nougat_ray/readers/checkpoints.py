@@ -34,6 +34,7 @@ class Checkpoint:
     family: Family
     recipe: Recipe
 
+    @storage.ordinary_access()
     def fetch(self) -> Path:
         """A local folder with the pinned files. Downloads are kept for the next run."""
         if self.is_on_hub:

@@ -41,13 +41,13 @@ def nougat_error(page):
 def test_nougat_pages_match_the_reference_processor(size):
     for page in [*pages(size), Image.new("RGB", size, "white")]:
         error = nougat_error(page)
-        assert error.max() < 8 and error.mean() < 0.05
+        assert error.max() < 3.5 and error.mean() < 0.05
 
 
 def test_nougat_prose_and_a_lone_line_match_the_reference_processor():
     for page in (text_page(pixels=1123), typeset((BODY, "Part One: The Harbour"), pixels=1123)):
         error = nougat_error(page)
-        assert error.max() < 20 and error.mean() < 0.15
+        assert error.max() < 3.5 and error.mean() < 0.05
 
 
 @pytest.mark.parametrize("size", SIZES[1:4] + SIZES[-1:])
