@@ -33,7 +33,11 @@ def running_heads(sheets: list[Sheet]) -> set[Line]:
     }
     repeats = Counter(height for _, height in repeating)
     printed = Counter(h for sheet in sheets for h in {_height(line) for line in sheet.lines})
-    heights = {height for height, count in repeats.items() if count >= 0.6 * printed[height]}
+    heights = {
+        height
+        for height, count in repeats.items()
+        if count >= max(0.6 * printed[height], 0.25 * len(sheets))
+    }
     # Heads that name the section may never repeat, but nothing else is ever set so high.
     tops = Counter(_height(row[0]) for row in map(_plain_top_row, sheets) if row)
     heights |= {
@@ -41,12 +45,14 @@ def running_heads(sheets: list[Sheet]) -> set[Line]:
         for height, count in tops.items()
         if count >= max(0.8 * printed[height], 0.6 * len(sheets), 2 if repeats[height] else 4)
     }
+    offsets = Counter(offset for _, offset in counts.elements())
+    usual = {0, *(offset for offset, count in offsets.most_common(1) if count > 2)}
     return {
         line
         for row in rows
-        if _height(row[0]) in heights
-        # A title page has its number at the foot, even where the others have text.
-        or (_is_page_number(row) and row[0].letters == str(row[0].page))
+        if (_height(row[0]) in heights and not CAPTION.match(row[0].text))
+        # The first page of a chapter has its number at the foot, even if no other has.
+        or (_is_page_number(row) and any(offset in usual for _, offset in _counts(row)))
         for line in row
     }
 
@@ -68,29 +74,38 @@ def in_margins(sheets: list[Sheet], known: Collection[Line]) -> set[Line]:
     (left, top), (right, bottom) = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
     found = set()
     for sheet in sheets:
+        apart = {line for row in _edge_rows(sheet) for line in row}
         for line in sheet.lines:
             x0, y0, x1, y1 = line.box
             is_short = line.letters.isdecimal() or y1 - y0 > x1 - x0
-            if (
-                y1 < min(top, _MARGIN * sheet.height)
-                or y0 > max(bottom, (1 - _MARGIN) * sheet.height)
-                or (is_short and (x1 < left - 2 or x0 > right + 2))
-            ):
+            is_high = y1 < min(top, _MARGIN * sheet.height)
+            is_low = y0 > max(bottom, (1 - _MARGIN) * sheet.height)
+            is_beside = x1 < left - 2 or x0 > right + 2
+            if (line in apart and (is_high or is_low)) or (is_short and is_beside):
                 found.add(line)
     return found
 
 
-def in_figures(sheet: Sheet, text: list[Line], unknown: list[Line]) -> Iterator[Line]:
+def in_figures(
+    sheet: Sheet, text: list[Line], captions: Collection[Line], unknown: list[Line]
+) -> Iterator[Line]:
     """The unknown lines in or beside graphics that have none of the page's `text` in them."""
     centres = np.array([_centre(line) for line in text]).reshape(-1, 2)
     prose_size = median(line.size for line in text) if text else 0.0
+    fences = [_centre(line) for line in (*text, *captions) if len(line.letters) > 10]
     areas = [area for area in _clusters(sheet, centres) if not _holds_any(area, centres)]
     for line in unknown:
         x0, y0, x1, y1 = line.box
         is_prose = len(line.letters) > _PROSE_LETTERS and abs(line.size - prose_size) < 0.05
-        reach = -2 if is_prose else _REACH
+        # On the first page, the authors' names are unknown lines too.
+        is_author = line.page == 1 and line.size >= prose_size
+        reach = -2 if is_prose or is_author else _REACH
         if not CAPTION.match(line.text) and any(
-            x0 < right + reach and x1 > left - reach and y0 < bottom + reach and y1 > top - reach
+            x0 < right + reach
+            and x1 > left - reach
+            and y0 < bottom + reach
+            and y1 > top - reach
+            and not any(left < x < right and (bottom < y < y0 or y1 < y < top) for x, y in fences)
             for left, top, right, bottom in areas
         ):
             yield line
@@ -100,13 +115,12 @@ def _clusters(sheet: Sheet, centres: np.ndarray) -> Iterator[np.ndarray]:
     size = np.minimum((sheet.width, sheet.height), 5000)
     grid = np.zeros((size[::-1] // _CELL + 2).astype(int), np.uint8)
     cells = (np.clip(sheet.graphics, 0, np.tile(size, 2)) // _CELL).astype(int)
-    is_rule = sheet.graphics[:, 3] - sheet.graphics[:, 1] < 2  # Of a fraction, table or note.
-    for left, top, right, bottom in np.unique(cells[~is_rule], axis=0):
+    for left, top, right, bottom in np.unique(cells, axis=0):
         # A background or a clipped drawing reaches under the text.
         if not _holds_any(np.array((left + 1, top + 1, right, bottom)) * _CELL, centres):
             grid[top : bottom + 1, left : right + 1] = 1
     for left, top, width, height, _ in cv2.connectedComponentsWithStats(grid)[2][1:]:
-        if max(width, height) > 3:
+        if min(width, height) > 2:  # More than the rule of a fraction, table or note.
             yield np.array((left, top, left + width, top + height)) * _CELL
 
 

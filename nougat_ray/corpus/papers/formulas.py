@@ -24,7 +24,7 @@ _TOKEN = re.compile(
     | \\(?:label|color|textcolor|pagecolor)\s*(?:\[\w*\])?\{[^{}]*\}
     | \\definecolor(?:\[\w*\])?(?:\{[^{}]*\}){3} | \\pgfsys@color@\w+(?:\{[\d.]*\})+
     | \\(?:(?:display|text|script|scriptscript)style|nonumber|notag|allowbreak|nobreak|protect
-        |leavevmode|ensuremath|qedhere|xspace)(?![A-Za-z])\s*)
+        |leavevmode|ensuremath|qed|qedhere|xspace)(?![A-Za-z])\s*)
     | \\(?P<command>[A-Za-z@]+) | \\.""",
     re.VERBOSE | re.DOTALL,
 )

@@ -81,7 +81,7 @@ def _specification(grid: list[dict[int, GridCell]], width: int) -> str:
     for row in grid:
         for column, cell in row.items():
             if cell.columns == 1:
-                votes[column][cell.specification] += 2 if cell.atoms else 1
+                votes[column][cell.specification] += len(grid) if cell.atoms else 1
     columns = " ".join(vote.most_common(1)[0][0] if vote else "c" for vote in votes)
     return columns.replace("| ", "|").replace(" |", "|")
 

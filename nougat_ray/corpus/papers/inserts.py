@@ -1,7 +1,7 @@
 """Find the page of each float, footnote and aside among the lines that the body leaves."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby, takewhile
@@ -37,65 +37,76 @@ def covered(stream: Stream, places: set[int]) -> list[Line]:
 
 def place_inserts(inserts: list[Insert], spare: list[Line]) -> Iterator[Printed]:
     """One that is found nowhere is left out, and a page that does print it then fails its check."""
-    lines: defaultdict[int, list[Line]] = defaultdict(list)
-    for line in spare:
-        lines[line.page].append(line)
-    pages_of: defaultdict[str, set[int]] = defaultdict(set)
-    for page, own in lines.items():
-        for stretch in _stretches("".join(line.letters for line in own)):
-            pages_of[stretch].add(page)
+    finder = _Finder(spare)
     for index, insert in enumerate(inserts):
-        if pages := _pages(insert, pages_of, lines):
-            stream = Stream(line for page in sorted(pages) for line in lines[page])
+        if pages := finder.pages(insert):
+            stream = Stream(line for page in sorted(pages) for line in finder.free(page))
             for part in _lay_out(index, insert, stream, pages[0]):
-                taken = set(part.lines)
-                lines[part.page] = [line for line in lines[part.page] if line not in taken]
+                finder.taken.update(part.lines)
                 yield part
+
+
+class _Finder:
+    def __init__(self, spare: list[Line]) -> None:
+        self.taken: set[Line] = set()
+        self.lines = {page: list(own) for page, own in groupby(spare, lambda line: line.page)}
+        self.short: defaultdict[str, deque[Line]] = defaultdict(deque)
+        self.pages_of: defaultdict[str, set[int]] = defaultdict(set)
+        for line in spare:
+            self.short[_unmarked(line)].append(line)
+        for page, own in self.lines.items():
+            for stretch in _stretches("".join(line.letters for line in own)):
+                self.pages_of[stretch].add(page)
+
+    def free(self, page: int) -> list[Line]:
+        return [line for line in self.lines[page] if line not in self.taken]
+
+    def pages(self, insert: Insert) -> list[int]:
+        """The page of its caption or its start, and then those that it runs over."""
+        whole = "".join(passage.letters for passage in insert.passages)
+        captions = "".join(p.letters for p in insert.passages if p.kind == "caption")
+        sign = captions or whole[:300]
+        if len(sign) < _SHORT and (same := self.short.get(sign.lstrip(digits) or "-")):
+            while same and same[0] in self.taken:
+                same.popleft()
+            if same:
+                return self._run_over(same[0].page, whole)
+        votes: Counter[int] = Counter()
+        for weight, text in ((100, sign), (1, whole)):
+            for stretch in _stretches(text):
+                if len(pages := self.pages_of.get(stretch, ())) <= _COMMONEST:
+                    votes.update(dict.fromkeys(pages, weight))
+        home = min(votes, key=lambda page: (-votes[page], page), default=0)
+        # The label may be worded or numbered otherwise, which is most of a short caption.
+        atoms = [atom for passage in insert.passages for atom in passage.atoms]
+        unlabelled = "".join(atom.letters for atom in atoms if not atom.style.is_generated)
+        is_there = any(
+            sum(home in self.pages_of.get(stretch, ()) for stretch in own) > 0.3 * len(own)
+            for own in map(_stretches, (sign, unlabelled[:300], whole[:300]))
+        )
+        return self._run_over(home, whole) if is_there else []
+
+    def _run_over(self, home: int, letters: str) -> list[int]:
+        found = [home]
+        missing = {s for s in _stretches(letters) if home not in self.pages_of.get(s, ())}
+        for step in (1, -1):
+            page = home + step
+            while page in self.lines:
+                there = missing & _stretches("".join(line.letters for line in self.free(page)))
+                if len(there) < min(_RUN_OVER, max(len(missing) // 3, 3)):
+                    break
+                missing -= there
+                found.append(page)
+                page += step
+        return found
 
 
 def _stretches(letters: str) -> set[str]:
     return {letters[start : start + _STRETCH] for start in range(len(letters) - _STRETCH + 1)}
 
 
-def _pages(
-    insert: Insert, pages_of: dict[str, set[int]], lines: dict[int, list[Line]]
-) -> list[int]:
-    """The page of its caption or its start, and then those that it runs over."""
-    captions = [passage for passage in insert.passages if passage.kind == "caption"]
-    whole = "".join(passage.letters for passage in insert.passages)
-    sign = "".join(passage.letters for passage in captions) or whole[:300]
-    if 0 < len(sign) < _SHORT:
-        exact = (p for p, own in lines.items() if any(_is_line(insert, sign, ln) for ln in own))
-        if page := next(exact, None):
-            return [page]
-    votes: defaultdict[int, float] = defaultdict(float)
-    for weight, text in ((1.0, sign), (0.01, whole)):
-        for stretch in _stretches(text):
-            if len(pages := pages_of.get(stretch, ())) <= _COMMONEST:
-                for page in pages:
-                    votes[page] += weight
-    home = min(votes, key=lambda page: (-round(votes[page], 3), page), default=0)
-    if not home or votes[home] < 0.3 * len(_stretches(sign)):
-        return []
-    found = [home]
-    missing = {stretch for stretch in _stretches(whole) if home not in pages_of.get(stretch, ())}
-    for step in (1, -1):
-        page = home + step
-        while page in lines:
-            there = missing & _stretches("".join(line.letters for line in lines[page]))
-            if len(there) < min(_RUN_OVER, max(len(missing) // 3, 3)):
-                break
-            missing -= there
-            found.append(page)
-            page += step
-    return found
-
-
-def _is_line(insert: Insert, letters: str, line: Line) -> bool:
-    mark = _mark(line) if insert.kind == "footnote" else ""
-    return letters == line.letters or (
-        bool(mark) and letters.lstrip(digits) == line.letters.removeprefix(mark).lstrip(digits)
-    )
+def _unmarked(line: Line) -> str:
+    return line.letters.removeprefix(_mark(line)).lstrip(digits)
 
 
 def _lay_out(index: int, insert: Insert, stream: Stream, home: int) -> Iterator[Printed]:
@@ -106,8 +117,10 @@ def _lay_out(index: int, insert: Insert, stream: Stream, home: int) -> Iterator[
         parts = [list(run) for _, run in runs]
     pages: defaultdict[int, list[Passage]] = defaultdict(list)
     places: set[int] = set()
-    labels = {p.letters for p in insert.passages if p.kind != "row" and len(p.letters) < _SHORT}
-    lines = {line for line in stream.lines if any(_is_line(insert, s, line) for s in labels)}
+    short = (p.letters for p in insert.passages if p.kind != "row" and len(p.letters) < _SHORT)
+    labels = {letters.lstrip(digits) for letters in short} - {""}
+    candidates = ([ln for ln in stream.lines if _unmarked(ln) == label] for label in labels)
+    lines = {line for same in candidates for line in same[:1]}
     for part in parts:
         fragments = paginate(part, stream, home)
         reprinter = Reprinter(fragments, stream)

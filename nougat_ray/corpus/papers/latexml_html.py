@@ -33,6 +33,7 @@ _GENERATED |= {"ltx_title_bibliography", "ltx_title_acknowledgements"}
 _LEVELS = {"document": 1, "part": 1, "chapter": 2, "section": 2, "appendix": 2, "bibliography": 2}
 _LEVELS |= {"subsection": 3, "subsubsection": 4, "abstract": 6, "acknowledgements": 2}
 _BLOCK_TAGS = {"p", "div", "section", "blockquote", "dd", "ul", "ol", "dl"}
+_INTERNAL_COMMAND = re.compile(r"\\(?:[A-Za-z]*@|pgf|includegraphics)")  # As in diagrams.
 _RULES = {"t": 1, "tt": 2, "T": 1, "b": 1, "bb": 2, "B": 1, "l": 1, "ll": 2, "r": 1, "rr": 2}
 
 
@@ -141,6 +142,8 @@ class _Reader:
         last = {p.letters: p for p in passages if p.kind == "caption"}
         passages = [p for p in passages if p.kind != "caption" or last[p.letters] is p]
         classes = _classes(node)
+        if not is_nested:
+            draft.interrupt()
         if is_nested and not node.xpath("./figcaption/*[contains(., ':')][@class]"):
             draft.extend(passages)  # A part of a figure, and no float in its own right.
         elif "ltx_table" in classes:
@@ -179,15 +182,17 @@ class _Reader:
         )
 
     def equations(self, node: HtmlElement, draft: Draft) -> None:
-        for row in node.find_class("ltx_eqn_row"):
-            number = "".join(tag.text_content() for tag in row.find_class("ltx_eqn_eqno"))
+        numbers = {}
+        for index, row in enumerate(node.find_class("ltx_eqn_row")):
+            for tag in row.find_class("ltx_eqn_eqno"):  # One for several rows is on the last.
+                numbers[index + span_of(tag.get("rowspan")) - 1] = tag.text_content()
             cells = [cell for cell in row if "ltx_eqn_eqno" not in _classes(cell)]
             if "ltx_equation" not in _classes(row) and not row.xpath("./*/math[not(../text())]"):
                 draft.extend([p for cell in cells for p in self.draft_of(cell).finish()])
                 continue
             formula = _formula([part for cell in cells for part in cell])
             if formula.text or formula.kind == "lost":
-                draft.extend([formulas.display(formula, number)])
+                draft.extend([formulas.display(formula, numbers.get(index, ""))])
 
     def title(self, node: HtmlElement, draft: Draft, style: Style) -> None:
         kind = "".join(re.findall(r"ltx_title_(\w+)", node.get("class", ""))[:1])
@@ -261,7 +266,8 @@ def _formula(parts: list[HtmlElement]) -> Atom:
         else _mixed(part)
         for part in parts
     ]
-    return formulas.math_or_lost(formulas.joined(pieces))
+    tex = formulas.joined(pieces)
+    return formulas.math_or_lost(None if _INTERNAL_COMMAND.search(tex) else tex)
 
 
 def _mixed(node: HtmlElement) -> str:

@@ -93,6 +93,7 @@ class Draft:
         self._is_flat = is_flat  # In a cell, a caption or a note, blocks only leave a space.
         self._open = Passage("paragraph")
         self._is_waiting = False
+        self._interrupted: Passage | None = None
 
     def begin(self, kind: PassageKind, level: int = 0, is_first: bool = False) -> None:
         self._is_waiting = False
@@ -104,6 +105,10 @@ class Draft:
         """Let the next text join the label just written, whatever block it is in."""
         self.text(" ")
         self._is_waiting = True
+
+    def interrupt(self) -> None:
+        """A float stood here, perhaps in the middle of a sentence."""
+        self._interrupted = self.passages[-1] if self.passages else None
 
     def text(self, text: str | None, style: Style = PLAIN) -> None:
         for atom in words(text or "", style):
@@ -139,10 +144,20 @@ class Draft:
         atoms = self._open.atoms
         while atoms and atoms[-1].text.isspace():
             atoms.pop()
-        if any(atom.text or atom.kind == "lost" for atom in atoms):
+        if self._resumes():
+            self.passages[-1].atoms += [Atom(" "), *atoms]
+            self._interrupted = None
+        elif any(atom.text or atom.kind == "lost" for atom in atoms):
             self.passages.append(self._open)
         self._open = Passage("paragraph")
         return self.passages
+
+    def _resumes(self) -> bool:
+        before, after = self._interrupted, self._open
+        if not (before and after.atoms and before is self.passages[-1]):
+            return False
+        is_prose = before.kind == after.kind == "paragraph"
+        return is_prose and before.atoms[-1].text not in ".!?" and after.atoms[0].text.islower()
 
     def atoms(self) -> list[Atom]:
         return [atom for passage in self.finish() for atom in passage.atoms]

@@ -27,9 +27,10 @@ _SIGNS_ONLY = re.compile(
 )
 _CAPITALS_ONLY = re.compile(r"(?i)cmb?sy|mathsymbols|msam")
 _NO_SUCH_SIGN = re.compile(r"[#&*^$@!]")  # From a font of ornaments, these are some other sign.
-# Bitmap fonts name no glyphs, so their ligatures come as the codes of TeX's T1 encoding.
+# Bitmap fonts name no glyphs, so these come as the codes of TeX's T1 and TS1 encodings.
 _CODES = str.maketrans(
     {"\x1b": "ff", "\x1c": "fi", "\x1d": "fl", "\x1e": "ffi", "\x1f": "ffl", "\u00ad": "-"}
+    | {"\x10": "“", "\x11": "”", "\x15": "–", "\x16": "—", "\x84": "†", "\x85": "‡"}
 )
 # TeX's older fonts draw an accent and then its letter.
 _ACCENTS = dict(

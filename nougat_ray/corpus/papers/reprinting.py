@@ -7,9 +7,10 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby, pairwise
 
-from nougat_ray.corpus.papers.manuscript import Atom, Passage, Style, words
+from nougat_ray.corpus.papers.manuscript import PLAIN, Atom, Passage, Style, words
 from nougat_ray.corpus.papers.matching import UNMATCHED
 from nougat_ray.corpus.papers.mathml import script
 from nougat_ray.corpus.papers.paging import Fragment, Placed
@@ -20,7 +21,8 @@ _Point = tuple[int, int]  # A line of the stream, and an index in its text.
 _Stretch = tuple[str, list[Face]]
 _OPEN_ADDRESS = re.compile(r"(?:https?:|www\.|\b10\.\d{4})(?:\S*[/._:=-])?$")
 _EQUATION_NUMBER = re.compile(r"(?:^|[ ,.])\(((?:[A-Z]+\.?)?\d[\d.-]*[a-z]?)\)$")
-_NUMBER_WITHIN = 4  # Lines after the last that has some of the formula.
+_LABEL = re.compile(r"(?i)(?:fig(?:ure)?|tab(?:le)?|algorithm)\.? ?(?:[A-Z]?\.?\d|[IVXL]+\b)")
+_NUMBER_WITHIN = 10  # Lines after the last that has some of the formula.
 _STOCK_HEADING = re.compile(
     r"abstract|summary|acknowledge?ments?|bibliography|(?:references|literature|works)(?:cited)?"
 )
@@ -70,7 +72,7 @@ class Reprinter:
         """Classes count equations in ways that LaTeXML does not know."""
         number = "".join(atom.text for atom, _ in formula.placed[1:])
         found = [self.stream.line_at[p] for p in formula.placed[0].places if p != UNMATCHED]
-        if not number or not found:
+        if not found or not any(map(str.isdigit, number)):
             return number
         nearby = self.stream.lines[max(found[0] - 1, 0) : found[-1] + _NUMBER_WITHIN]
         if any(line.text.startswith(f"({number})") for line in nearby[:2]):
@@ -111,8 +113,17 @@ class Reprinter:
         self.used.update(lines)
         if _squeezed(own) == _squeezed(atoms):
             return None
-        if fragment.passage.kind == "heading" and end == len(placed):
-            while atoms and not atoms[-1].letters:
+        # A PDF can slant an upright font without saying so.
+        slanted = {atom.letters for atom in own if atom.style.is_italic and len(atom.letters) > 3}
+        atoms = [
+            replace(atom, style=Style(atom.style.is_bold, True))
+            if atom.letters in slanted
+            else atom
+            for atom in atoms
+        ]
+        if fragment.passage.kind == "heading":
+            atoms = [replace(atom, style=PLAIN) for atom in atoms]
+            while end == len(placed) and atoms and not atoms[-1].text.strip(" .:—–"):
                 atoms.pop()
         # Where a line or a formula ends, the page shows no space.
         before, after = ([Atom(" ")] * (side.text == " ") for side in _ends(own))
@@ -143,7 +154,13 @@ class Reprinter:
         return self._start(fragment, found) if is_left else self._end(fragment, found)
 
     def _start(self, fragment: Fragment, found: list[int]) -> _Point:
-        return min(self._lines(fragment, found)), 0
+        lines = self._lines(fragment, found)
+        if fragment.passage.kind == "caption":  # The figure's own text may come just before.
+            firm = [self.stream.line_at[place] for place in found if place in self.firm]
+            near = range(max(min(firm or lines) - 1, 0), min(firm or lines) + 1)
+            labelled = [index for index in near if _LABEL.match(self.stream.lines[index].text)]
+            lines = labelled[-1:] or firm or lines
+        return min(lines), 0
 
     def _end(self, fragment: Fragment, found: list[int]) -> _Point:
         stream = self.stream

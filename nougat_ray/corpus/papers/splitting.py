@@ -14,6 +14,7 @@ from nougat_ray.corpus.papers.credits import ON_OUTER_PAGES, Credits, Expectatio
 from nougat_ray.corpus.papers.inserts import Printed, covered, place_inserts
 from nougat_ray.corpus.papers.manuscript import GENERATED, Atom, Insert, Manuscript, Passage, words
 from nougat_ray.corpus.papers.matching import anchors, match
+from nougat_ray.corpus.papers.mathml import script
 from nougat_ray.corpus.papers.paging import paginate
 from nougat_ray.corpus.papers.printed import Line, Sheet, Stream
 from nougat_ray.corpus.papers.reprinting import Reprinter
@@ -93,7 +94,8 @@ def _with_marks(passage: Passage, marks: dict[int, str]) -> Passage:
             atoms += [replace(atom, style=GENERATED) for atom in run]
         else:
             mark = "" if note is None else marks[note]
-            atoms += [replace(atom, note=note) for atom in words(mark)] or run
+            printed = [script(mark, "^")] if mark.isalpha() else words(mark)
+            atoms += [replace(atom, note=note) for atom in printed] or run
     return replace(passage, atoms=atoms)
 
 
@@ -125,7 +127,8 @@ def _drop_figure_text(page: Page, sheet: Sheet, in_body: set[Line]) -> None:
     others = {line for part in page.inserts for line in part.lines} - captions
     text = [line for line in page.lines if line in in_body or line in others]
     known = captions.union(text)
-    labels = set(exempt.in_figures(sheet, text, [ln for ln in page.lines if ln not in known]))
+    unknown = [line for line in page.lines if line not in known]
+    labels = set(exempt.in_figures(sheet, text, captions, unknown))
     page.lines = [line for line in page.lines if line not in labels]
 
 

@@ -111,7 +111,7 @@ def inline(
         is_in_word = previous.text.isalnum() and previous.style == atom.style
         if texts[index] == "_" and not is_code and (atom.style.is_italic or not is_in_word):
             texts[index] = r"\_"
-    is_all_italic = in_heading and all(a.style.is_italic for a in atoms if not a.style.is_generated)
+    is_all_italic = in_heading and all(a.style.is_italic for a in atoms if a.text.isalpha())
     bold = [atom.style.is_bold and not in_heading for atom in atoms]
     italic = [atom.style.is_italic and not is_all_italic for atom in atoms]
     for first, last in _runs(atoms, list(zip(bold, italic, strict=True)), 1):
@@ -122,7 +122,7 @@ def inline(
             texts[last] += "_"
     for first, last in _runs(atoms, [(is_bold, False) for is_bold in bold], 0):
         before = "".join(atom.text for atom in atoms[first - 1 : first])[-1:]
-        has_stars = any("*" in text for text in texts[max(first - 1, 0) : last + 2])
+        has_stars = any(atom.text == "*" for atom in atoms[max(first - 1, 0) : last + 2])
         if not (has_stars or before.isalnum() or before == ")"):  # As in x**2.
             texts[first] = "**" + texts[first]
             texts[last] += "**"

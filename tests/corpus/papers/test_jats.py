@@ -153,7 +153,7 @@ def test_bad_xml_names_its_cause(tmp_path, xml, cause):
         ("<license><p>Creative Commons Attribution Non-Commercial</p></license>", "CC BY-NC"),
         ("<license><p>under a CC BY-SA licence</p></license>", "CC BY-SA"),
         (
-            "<license><p>creativecommons.org/licenses/by/4.0, for commercial and non-commercial use."
+            "<license><p>creativecommons.org/licenses/by/4.0, even for non-commercial use."
             " Data: creativecommons.org/publicdomain/zero/1.0</p></license>",
             "CC BY",
         ),

@@ -81,8 +81,10 @@ def test_a_packed_source_becomes_nougat_markup(tmp_path):
     files = {
         "paper.tex": PAPER,
         "own.sty": r"\RequirePackage{amssymb}\newcommand{\R}{\mathbb{R}}",
-        "parts/text.tex": r"Some \emph{slanted} and {\bf bold} $\R^2$ text\footnote{A note.} \citep{k}.",
-        "old.bbl": r"\begin{thebibliography}{1}\bibitem{k} K. Abara. {\em Seals}.\end{thebibliography}",
+        "parts/text.tex": r"Some \emph{slanted} and {\bf bold} $\R^2$ "
+        r"text\footnote{A note.} \citep{k}.",
+        "old.bbl": r"\begin{thebibliography}{1}\bibitem{k} K. Abara. {\em Seals}."
+        r"\end{thebibliography}",
         "refs.bib": "@book{k, title={Not printed}}",
     }
     with tarfile.open(tmp_path / "1801.00001.gz", "w:gz") as archive:
