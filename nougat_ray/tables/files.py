@@ -50,10 +50,12 @@ class Folder:
 
     def index(self, path: str, size: int, written_ms: int) -> DataFile:
         """Learn which ids a file holds."""
+        found, rows = [hashes(())], 0
         with self._open(path, size) as parquet:
-            column = parquet.read([self.key[0]], use_threads=False)[0].cast(pa.string())
-        ids = pc.unique(column).to_pylist()
-        return DataFile(path, size, len(column), written_ms, np.sort(hashes(ids)))
+            for batch in parquet.iter_batches(4096, columns=[self.key[0]], use_threads=False):
+                found.append(hashes(set(batch[0].to_pylist())))
+                rows += len(batch)
+        return DataFile(path, size, rows, written_ms, np.unique(np.concatenate(found)))
 
     def read(
         self,
