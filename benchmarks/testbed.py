@@ -49,12 +49,12 @@ def free_ports(count: int) -> list[int]:
         return [each.getsockname()[1] for each in sockets]
 
 
-def wait_until(condition: Callable[[], object], seconds: float = 300) -> None:
+def wait_until(condition: Callable[[], object], seconds: float = 300, pause: float = 0.05) -> None:
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError(f"Waited {seconds:g} s for {condition}.")
-        time.sleep(0.05)
+        time.sleep(pause)
 
 
 def is_alive(process: psutil.Process) -> bool:

@@ -2,8 +2,8 @@
 
 import re
 import subprocess
-import urllib.request
-from contextlib import suppress
+from contextlib import closing
+from http.client import HTTPConnection
 from random import Random
 from unittest.mock import patch
 
@@ -104,17 +104,17 @@ def test_two_jobs_on_one_output_follow_a_growing_cluster_and_publish_metrics(
     jobs = [start(real_bucket, "-o", tmp_path / "out", "readers=text-layer") for _ in range(2)]
 
     def has_metrics():
-        with suppress(OSError), urllib.request.urlopen(metrics_url) as answer:
-            return re.search(
-                r'nougat_pages\w*{.*reader="text-layer".*status="ok"', answer.read().decode()
-            )
-        return False
+        token = {"Authorization": f"Bearer {cluster.environment['RAY_AUTH_TOKEN']}"}
+        with closing(HTTPConnection("127.0.0.1", cluster.metrics_port)) as agent:
+            agent.request("GET", "/metrics", headers=token)
+            text = agent.getresponse().read().decode()
+        return re.search(r'^ray_nougat_pages_total{.*reader="text-layer".*status="ok"', text, re.M)
 
     def have_said(text):
         return all(text in job.said() or not is_alive(job) for job in jobs)
 
-    metrics_url = f"http://127.0.0.1:{cluster.metrics_port}/metrics"
-    wait_until(lambda: have_said("on 2 CPUs") and has_metrics())
+    wait_until(lambda: have_said("on 2 CPUs"))
+    wait_until(has_metrics, pause=1)
     cluster.add_node(1)
     wait_until(lambda: have_said("The cluster has changed: on 3 CPUs"))
     s3_proxy.rule = no_fault
