@@ -21,7 +21,10 @@ _ASIDE = re.compile(
 )
 _SENTENCE_END = re.compile(r"""[.!?:…。！？：؟।∎□][\s*"'’”“»«」』)\]0-9¹²³⁴-⁹]*+\Z""")
 _NOTE_MARK = re.compile(r"\$(?:\{\})?\^[^$]*\$\Z")
-_INERT = re.compile(r"\\.|\$(?:[^$\\]|\\.)*+\$|(?<=[^\W_])_+(?=[^\W_])|(?<= )([*_~])\1*(?= )|< ")
+_INERT = re.compile(  # Each branch starts with a plain letter, for which the search is quick.
+    r"\\.|\$(?:[^$\\]|\\.)*+\$|_(?<=[^\W_]_)_*(?=[^\W_])"
+    r"|\*(?<= \*)\**(?= )|_(?<= _)_*(?= )|~(?<= ~)~*(?= )|< "
+)
 _LINE_LENGTH = 60  # Characters. Headings, running heads and labels are shorter.
 
 
@@ -94,6 +97,8 @@ def _is_small_word(word: str) -> bool:
 
 def _marks(line: str) -> tuple[set[str], set[str]]:
     """The signs that could pair up as markup, and those of them that have no partner yet."""
+    if not any(mark in line for mark in "*_~<>`"):
+        return set(), set()
     bare = _INERT.sub("a", line)
     marks = set(bare) & set("*_~<>") | set(line) & {"`"}  # An escaped backtick still closes code.
     loose = marks - (find_live_marks(bare) & {"*"}) - {">"}
