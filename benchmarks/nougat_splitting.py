@@ -28,7 +28,9 @@ NEARBY_PARAGRAPHS = 5
 LEAST_SCORE = 0.9
 
 
-def split(manuscript: Manuscript, sheets: list[Sheet]) -> Iterator[PageMarkup | Rejection]:
+def split(
+    manuscript: Manuscript, sheets: list[Sheet], as_printed: bool = False
+) -> Iterator[PageMarkup | Rejection]:
     pages, paragraphs = survey(manuscript, sheets), manuscript.body
     lines = {number: [line.text for line in page.running_text] for number, page in pages.items()}
     lines = {number: texts for number, texts in lines.items() if texts}
@@ -37,7 +39,7 @@ def split(manuscript: Manuscript, sheets: list[Sheet]) -> Iterator[PageMarkup | 
     predicted = _predict(lines, paragraphs) if len(lines) > 1 else np.array([])
     numbers, breaks, start = list(lines), [(0, 1.0)], 0
     for number, following in pairwise(numbers):
-        start = _coarse_break(predicted, start, number, following)
+        start = _coarse_break(predicted, start, number, following, as_printed)
         low = starts[max(start - NEARBY_PARAGRAPHS, 0)]
         high = starts[min(start + NEARBY_PARAGRAPHS, len(paragraphs))]
         cut, score = _fine_break(source[low:high], lines[number], lines[following])
@@ -66,15 +68,21 @@ def _predict(lines: dict[int, list[str]], paragraphs: list[Passage]) -> np.ndarr
     return model.predict([writing.write([paragraph]) for paragraph in paragraphs])
 
 
-def _coarse_break(predicted: np.ndarray, start: int, page: int, following: int) -> int:
-    def gini(part: np.ndarray) -> float:
-        if not len(part):
-            return 0.0
-        return len(part) * (1 - np.mean(part == page) ** 2 - np.mean(part == following) ** 2)
+def _coarse_break(
+    predicted: np.ndarray, start: int, page: int, following: int, as_printed: bool
+) -> int:
+    """The paper's formula counts both pages on both sides, and so often skips a page.
+
+    Its released code counts only this page before the cut, and only the next one after it.
+    """
+
+    def gini(part: np.ndarray, own: int) -> float:
+        counted = (page, following) if as_printed else (own,)
+        return len(part) and len(part) * (1 - sum(np.mean(part == n) ** 2 for n in counted))
 
     return min(
         range(start, len(predicted) + 1),
-        key=lambda cut: gini(predicted[start:cut]) + gini(predicted[cut:]),
+        key=lambda cut: gini(predicted[start:cut], page) + gini(predicted[cut:], following),
     )
 
 

@@ -6,45 +6,29 @@ FOLDER holds real papers: each PDF beside a JATS file or a LaTeX source of the s
 """
 
 import argparse
-import re
 import tempfile
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from difflib import SequenceMatcher
+from functools import partial
 from pathlib import Path
 
 from benchmarks import nougat_splitting
-from benchmarks.typeset import FORMULA, TruePage, typeset, words_in
+from benchmarks.page_ends import end_errors, has_its_inserts
+from benchmarks.typeset import TruePage, typeset
 from nougat_ray.corpus.papers import jats, jats_xml, latexml, latexml_html, splitting
 from nougat_ray.corpus.papers.manuscript import Manuscript
 from nougat_ray.corpus.papers.printed import read_sheets
 from nougat_ray.corpus.records import PageMarkup
 
-METHODS = {"ours": splitting.split, "the paper's": nougat_splitting.split}
+METHODS = {
+    "ours": splitting.split,
+    "Nougat, as released": nougat_splitting.split,
+    "Nougat, as printed": partial(nougat_splitting.split, as_printed=True),
+}
 SLACK_WORDS = 3
 LATEXML_SECONDS = 300
-
-_MATH = re.compile(r"\\\(.*?\\\)|\\\[.*?\\\]")
-_TABLE = re.compile(r"\\begin\{table\}.*?\\end\{table\}\n?", re.DOTALL)
-_INSERT = re.compile(r"^(?:Footnote|Figure|Table) \d+: (.*)", re.MULTILINE)
-
-
-def end_errors(markup: str, truth: TruePage) -> tuple[int, int]:
-    """How many words too many or too few the running text has at its start and at its end."""
-    words = words_in(_MATH.sub(f" {FORMULA} ", _INSERT.sub("", _TABLE.sub("", markup))))
-    blocks = SequenceMatcher(None, words, truth.words, autojunk=False).get_matching_blocks()
-    blocks = [block for block in blocks[:-1] if block.size >= min(5, len(truth.words))]
-    if not blocks:
-        return (max(len(words), len(truth.words)),) * 2
-    first, last = blocks[0], blocks[-1]
-    left_over = max(len(words) - last.a, len(truth.words) - last.b) - last.size
-    return max(first.a, first.b), left_over
-
-
-def has_its_inserts(markup: str, truth: TruePage) -> bool:
-    return sorted(words_in(text)[:4] for text in _INSERT.findall(markup)) == sorted(truth.inserts)
 
 
 def real_papers(folder: Path) -> Iterator[tuple[Manuscript, Path]]:
@@ -80,7 +64,7 @@ def report(title: str, totals: dict[str, Counter], is_scored: bool) -> None:
     print(title)
     for name, total in totals.items():
         pages, accepted = total["pages"], total["accepted"]
-        line = f"  {name:<12} accepted {accepted}/{pages} ({accepted / pages:.1%})"
+        line = f"  {name:<20} accepted {accepted}/{pages} ({accepted / pages:.1%})"
         if is_scored and accepted:
             line += f", right at both ends {total['right'] / accepted:.1%}"
             line += f", and with the right floats and notes {total['whole'] / accepted:.1%}"

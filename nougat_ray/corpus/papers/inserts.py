@@ -145,6 +145,9 @@ def _lay_out(index: int, insert: Insert, stream: Stream, home: int) -> Iterator[
             ends = [at for at, atom in enumerate(atoms) if atom.kind == "syntax"][1:2]
             text = atoms[ends[0] + 1 :] if ends else atoms
             passages = [Passage("paragraph", footnote_label(mark) + text)]
+        if insert.kind == "footnote" and page > min(pages):
+            # Nougat's mark for a note that has none, or its rest would pass for running text.
+            passages = [Passage("paragraph", footnote_label("†") + passages[0].atoms)]
         yield Printed(index, Insert(insert.kind, passages), page, own, mark)
 
 

@@ -198,6 +198,8 @@ class _Reader:
         for child in node:
             if child.tag != "caption":
                 self.element(child, draft, PLAIN)
+        for doi in node.xpath("object-id[@pub-id-type='doi']"):  # Some journals print it.
+            draft.extend([Passage("paragraph", words(_text(doi), GENERATED))])
         is_table = node.tag == "table-wrap"
         if is_table and next(node.iter("table", "array"), None) is None:
             caption.append(Atom("", "lost"))  # It is only a picture.

@@ -8,6 +8,7 @@ from lxml.html import HtmlElement
 
 from nougat_ray.corpus.papers import formulas
 from nougat_ray.corpus.papers.grids import GridCell, span_of, to_rows
+from nougat_ray.corpus.papers.latexml_math import formula_of
 from nougat_ray.corpus.papers.manuscript import (
     AS_PRINTED,
     GENERATED,
@@ -33,7 +34,6 @@ _GENERATED |= {"ltx_title_bibliography", "ltx_title_acknowledgements"}
 _LEVELS = {"document": 1, "part": 1, "chapter": 2, "section": 2, "appendix": 2, "bibliography": 2}
 _LEVELS |= {"subsection": 3, "subsubsection": 4, "abstract": 6, "acknowledgements": 2}
 _BLOCK_TAGS = {"p", "div", "section", "blockquote", "dd", "ul", "ol", "dl"}
-_INTERNAL_COMMAND = re.compile(r"\\(?:[A-Za-z]*@|pgf|includegraphics)")  # As in diagrams.
 _RULES = {"t": 1, "tt": 2, "T": 1, "b": 1, "bb": 2, "B": 1, "l": 1, "ll": 2, "r": 1, "rr": 2}
 
 
@@ -78,7 +78,7 @@ class _Reader:
             if "ltx_note" in classes:
                 draft.add(AS_PRINTED)  # For its mark.
         elif node.tag == "math":
-            if (atom := _formula([node])).text or atom.kind == "lost":
+            if (atom := formula_of([node])).text or atom.kind == "lost":
                 draft.add(replace(atom, style=style))
         elif "ltx_note" in classes:
             self.note(node, draft)
@@ -115,7 +115,7 @@ class _Reader:
         if (inner := node.find(".//math")) is None:
             draft.add(script(node.text_content(), sign, style))
         else:
-            draft.add(formulas.math_or_lost(f"{{}}{sign}{{{_formula([inner]).text}}}"))
+            draft.add(formulas.math_or_lost(f"{{}}{sign}{{{formula_of([inner]).text}}}"))
 
     def note(self, node: HtmlElement, draft: Draft) -> None:
         classes = _classes(node)
@@ -190,7 +190,7 @@ class _Reader:
             if "ltx_equation" not in _classes(row) and not row.xpath("./*/math[not(../text())]"):
                 draft.extend([p for cell in cells for p in self.draft_of(cell).finish()])
                 continue
-            formula = _formula([part for cell in cells for part in cell])
+            formula = formula_of([part for cell in cells for part in cell])
             if formula.text or formula.kind == "lost":
                 draft.extend([formulas.display(formula, numbers.get(index, ""))])
 
@@ -254,27 +254,3 @@ def _styled(node: HtmlElement, style: Style) -> Style:
         is_slanted and "ltx_font_upright" not in classes,
         style.is_generated or bool(classes & _GENERATED),
     )
-
-
-def _formula(parts: list[HtmlElement]) -> Atom:
-    """A macro that LaTeXML does not know stays in the TeX, where nobody else knows it either."""
-    if any(part.find_class("ltx_ERROR") for part in parts):
-        return formulas.math_or_lost(None)
-    pieces = [
-        formulas.tidy(part.get("alttext", ""))
-        if part.tag == "math" or not part.text_content().strip()
-        else _mixed(part)
-        for part in parts
-    ]
-    tex = formulas.joined(pieces)
-    return formulas.math_or_lost(None if _INTERNAL_COMMAND.search(tex) else tex)
-
-
-def _mixed(node: HtmlElement) -> str:
-    """Text in an equation, which may hold math again."""
-    if node.find(".//math") is None:
-        return rf"\text{{{' '.join(node.text_content().split())}}}"
-    pieces = [node.text and rf"\text{{{node.text}}}"]
-    for child in node:
-        pieces += [_formula([child]).text, child.tail and rf"\text{{{child.tail}}}"]
-    return formulas.joined([piece or "" for piece in pieces])

@@ -54,9 +54,11 @@ class Reprinter:
         placed = fragment.placed
         if fragment.passage.kind == "formula":
             return fragment.to_passage([placed[0].atom, *words(self._number(fragment))])
-        is_stock = fragment.passage.kind == "heading" and _is_open(placed)
-        if is_stock and len(fragment.found) < 0.7 * len(fragment.letters):
+        is_unprinted = _is_open(placed) and len(fragment.found) < 0.7 * len(fragment.letters)
+        if is_unprinted and fragment.passage.kind == "heading":
             return fragment.to_passage(self._stock_heading(fragment.page))
+        if is_unprinted and fragment.passage.kind == "paragraph":
+            return fragment.to_passage([])
         runs = [list(run) for _, run in groupby(placed, lambda one: _is_open([one]))]
         atoms: list[Atom] = []
         start = 0

@@ -3,7 +3,7 @@ import tarfile
 
 import pytest
 
-from benchmarks.splitting import end_errors, has_its_inserts
+from benchmarks.page_ends import end_errors, has_its_inserts
 from benchmarks.typeset import typeset
 from nougat_ray.corpus.papers import arxiv_pages, latexml, latexml_html, writing
 from nougat_ray.corpus.records import PageMarkup
@@ -113,7 +113,7 @@ def test_pages_are_those_that_tex_made(tmp_path):
     truth = typeset(1, tmp_path, sections=3)
     records = list(arxiv_pages(tmp_path / "source", tmp_path / "paper.pdf", 400))
     accepted = [record for record in records if isinstance(record, PageMarkup)]
-    assert len(records) == len(truth) > 2 and len(accepted) >= 0.8 * len(records)
+    assert len(records) == len(truth) > 2 and len(accepted) >= len(records) - 2
     for record in accepted:
         assert max(end_errors(record.markup, truth[record.page])) <= 3
         assert has_its_inserts(record.markup, truth[record.page])

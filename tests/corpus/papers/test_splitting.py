@@ -101,6 +101,17 @@ def test_a_figure_ends_the_page_of_its_caption_and_its_labels_are_left_out(tmp_p
     ]
 
 
+@pytest.mark.parametrize("printed", ["", "https://doi.org/10.5555/journal.0012345.g001"])
+def test_a_figures_doi_is_written_only_if_it_is_printed(tmp_path, printed):
+    doi = '<object-id pub-id-type="doi">10.5555/journal.0012345.g001</object-id>'
+    figure = f"<fig>{doi}<label>Figure 1</label><caption><p>{C}</p></caption></fig>"
+    pages = [A, f"Figure 1. {C}\n{printed}\n{B}"]
+    assert outcomes(tmp_path, f"<p>{A} {B}</p>{figure}", pages) == [
+        A,
+        f"{B}\n\nFigure 1: {C}\n\n{printed}".strip(),
+    ]
+
+
 def test_text_beside_a_figure_is_not_taken_for_its_labels(tmp_path):
     figure = f"<fig><label>Figure 1</label><caption><p>{C}</p></caption></fig>"
     page = [*column(B), *column(D, y=170), *column(f"Figure 1: {C}", y=400)]
@@ -137,7 +148,7 @@ def test_a_footnote_follows_its_paragraph_and_runs_over(tmp_path):
     ]
     assert outcomes(tmp_path, body, pages) == [
         f"{A}1\n\nFootnote 1: {C}\n\n{B}",
-        f"{prose(9, 30)}\n\n{D}",
+        f"{prose(9, 30)}\n\nFootnote †: {D}",
     ]
 
 
