@@ -1,7 +1,7 @@
 #!/bin/sh
 # Install pdflatex, the fonts of synthetic pages and LaTeXML on Debian or Ubuntu.
 set -eu
-packages="texlive-latex-base texlive-latex-recommended texlive-fonts-recommended latexml"
+packages="texlive-latex-base texlive-latex-recommended texlive-fonts-recommended texlive-science latexml"
 
 missing=
 for package in $packages; do
