@@ -2,7 +2,7 @@
 
 It is the kernel behind PyTorch's memory-efficient attention, called directly for the sake of its
 ragged form: each KV head of each page is a sequence with its own start and length in the cache.
-Unlike flash attention, it takes every precision on every card.
+Unlike flash attention, it takes float32, and NVIDIA's cards from before Ampere.
 """
 
 import torch

@@ -27,13 +27,11 @@ class Engine:
         drafts: bool = True,
         stepper: type[Stepper] | None = None,
     ) -> None:
-        is_gpu = model.device.type == "cuda"
         self.model, self.drafts = model, drafts
-        self.stepper_type = stepper or (GraphStepper if is_gpu else Stepper)
+        self.stepper_type = stepper or (GraphStepper if model.device.type == "cuda" else Stepper)
         self.guard = model.guard if stops_loops else None
         self.max_tokens = min(max_tokens or model.num_positions, model.num_positions)
         self.length = min(model.longest_prompt + self.max_tokens, model.num_positions)
-        self.prefill_batch = model.gpu_prefill_batch if is_gpu else 1
         slot_bytes, spare = model.slot_bytes(self.length), self.stepper_type.spare_slots
         self.num_slots = min(memory // slot_bytes - spare, max_slots)
         if self.num_slots < 1:
@@ -89,6 +87,7 @@ class Engine:
                 if self.num_slots == 1:
                     raise
                 self.num_slots //= 2
+        self.prefill_batch = self.model.gpu_prefill_batch if self.model.device.type == "cuda" else 1
         self.scheduler.free_slots, self.must_shrink = list(range(self.num_slots)), False
 
     def _admit(self) -> None:

@@ -35,7 +35,12 @@ def default_cache_bytes(device: torch.device) -> int:
 
 
 def new_cache(shape: CacheShape, num_slots: int, length: int, like: Tensor) -> KVCache:
-    return (CudaCache if like.is_cuda else CpuCache)(shape, num_slots, length, like)
+    if not like.is_cuda:
+        return CpuCache(shape, num_slots, length, like)
+    # Otherwise a smaller cache would be carved from the one that it replaces, and pin all of it.
+    torch.cuda.synchronize()
+    torch.cuda.empty_cache()
+    return CudaCache(shape, num_slots, length, like)
 
 
 def upload(tensor: Tensor, device: torch.device) -> Tensor:

@@ -79,12 +79,13 @@ class GraphStepper(StaticStepper):
         super().__init__(model, num_slots, length, drafts)
         self.encoder_stream = torch.cuda.Stream()
         self.graphs: dict[tuple[int, int], tuple[torch.cuda.CUDAGraph, Tensor]] = {}
-        pool = torch.cuda.graph_pool_handle()
+        # cuBLAS keeps a workspace for each stream, which is freed with the graphs captured on it.
+        pool, stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream()
         for size in reversed(self.sizes):
             for width in {self.draft_width(size), 1}:
                 super().replay(size, width)  # Kernels must be chosen and loaded before a capture.
                 graph = torch.cuda.CUDAGraph()
-                with torch.cuda.graph(graph, pool, capture_error_mode="thread_local"):
+                with torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"):
                     self.graphs[size, width] = graph, super().replay(size, width)
 
     @contextmanager

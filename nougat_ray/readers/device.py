@@ -8,7 +8,7 @@ from nougat_ray.config import Config
 from nougat_ray.engine import hardware
 from nougat_ray.engine.engine import Engine
 from nougat_ray.engine.thread import EngineThread
-from nougat_ray.errors import RunError
+from nougat_ray.errors import RunError, UsageError
 from nougat_ray.models.loading import Tokenizer, load_model
 
 
@@ -17,10 +17,13 @@ class Device:
         hardware.keep_freed_memory()
         torch.set_num_threads(threads)
         torch.backends.cudnn.allow_tf32 = False  # So that float32 is float32 on a GPU too.
-        if kind == "cuda" and not torch.cuda.is_available():
+        if kind == "cuda" and not (torch.version.cuda and torch.cuda.is_available()):
             raise RunError(
                 "torch cannot use the GPU: install its CUDA build, or set engine.device=cpu."
             )
+        is_old_gpu = kind == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False)
+        if is_old_gpu and config.engine.dtype == "bfloat16":
+            raise UsageError("This GPU has no bfloat16: leave engine.dtype at auto.")
         self.config, self.slots, self.device = config, slots, torch.device(kind)
         self.share = (config.engine.memory or hardware.default_cache_bytes(self.device)) // models
         self.thread = EngineThread()
