@@ -5,7 +5,6 @@ import argparse
 from nougat_ray.commands import Commands
 from nougat_ray.commands.words import inputs_and_settings
 from nougat_ray.corpus.kinds import KINDS
-from nougat_ray.errors import UsageError
 
 CORPUS_HELP = """\
 kinds:
@@ -45,16 +44,10 @@ def register(commands: Commands) -> None:
 
 
 def _corpus(arguments: argparse.Namespace) -> int:
+    from nougat_ray.corpus.config import CorpusConfig
+    from nougat_ray.corpus.job import build_corpus
     from nougat_ray.settings import load_config
 
-    try:
-        from nougat_ray.corpus.config import CorpusConfig
-        from nougat_ray.corpus.job import build_corpus
-        from nougat_ray.corpus.kinds import load_kind
-
-        load_kind(arguments.kind)
-    except ModuleNotFoundError as error:
-        raise UsageError(f"Cannot find {error.name}: pip install 'nougat-ray[corpus]'.") from error
     inputs, layers = inputs_and_settings(arguments)
     config = load_config(CorpusConfig, *layers)
     summary = build_corpus(arguments.kind, inputs, arguments.output, config)

@@ -9,6 +9,7 @@ from nougat_ray.corpus.parts import UnreachableError
 from nougat_ray.corpus.records import Document, Outcome, PageMarkup, Rejection, Source
 from nougat_ray.corpus.splits import split_of
 from nougat_ray.corpus.spool import Spool
+from nougat_ray.corpus.store import spooled
 from nougat_ray.corpus.transcriptions import to_markup
 from nougat_ray.corpus.workbench import Workbench
 from nougat_ray.errors import UnreadableError
@@ -16,12 +17,9 @@ from nougat_ray.sources import opening
 from nougat_ray.sources.listing import list_sources
 from nougat_ray.tables import Output
 from nougat_ray.tables.corrections import corrected_pages
-from nougat_ray.tables.table import query
 
-_DOCUMENTS = "SELECT DISTINCT doc_id, source, sha256 FROM pages"
-_PASSED = """
-    SELECT doc_id, page, markdown, score FROM pages WHERE status IN ('ok', 'rescued')
-"""
+_DOCUMENTS = "SELECT DISTINCT doc_id, source, sha256 FROM t"
+_PASSED = "SELECT doc_id, page, markdown, score FROM t WHERE status IN ('ok', 'rescued')"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,18 +39,20 @@ class Converted:
 
 def find_converted(location: str, with_uncorrected: bool) -> Iterator[Source]:
     output = Output(location)
-    snapshot = output.pages.load()
-    readings: Spool[Reading] = Spool()
-    for row in query(_PASSED, pages=snapshot) if with_uncorrected else ():
-        readings.add(row["doc_id"], Reading(row["page"], row["markdown"], row["score"] or 0, False))
-    for page in corrected_pages(output):  # Added last, so that they win.
-        readings.add(page.doc_id, Reading(page.page, page.markdown, 1.0, True))
-    for row in query(_DOCUMENTS, pages=snapshot):
-        pages = {reading.page: reading for reading in readings.get(row["doc_id"])}
+    documents = spooled(output.pages, _DOCUMENTS, "doc_id")
+    passed = spooled(output.pages, _PASSED, "doc_id") if with_uncorrected else Spool()
+    corrected = Spool((page.doc_id, page) for page in corrected_pages(output))
+    for doc_id, rows in documents.groups():
+        pages = {
+            row["page"]: Reading(row["page"], row["markdown"], row["score"] or 0, False)
+            for row in passed.get(doc_id)
+        }
+        for page in corrected.get(doc_id):
+            pages[page.page] = Reading(page.page, page.markdown, 1.0, True)
         kept = tuple(pages[number] for number in sorted(pages))
-        content = Converted(row["source"], row["sha256"], kept)
-        source_id, fingerprint = digest(location, row["doc_id"]), digest(content)
-        yield Source(source_id, content.uri, fingerprint, content, location)
+        for row in rows:
+            content = Converted(row["source"], row["sha256"], kept)
+            yield Source(digest(location, doc_id), content.uri, digest(content), content, location)
 
 
 def read_converted(content: Converted, bench: Workbench) -> Iterator[Outcome]:

@@ -22,7 +22,7 @@ from nougat_ray.pipeline.streaming import (
 )
 
 # Ray holds a graph's whole input in memory, so a plan larger than this is run in several.
-WAVE_BYTES = 16 << 20
+WAVE_BYTES, WAVE_SOURCES = 16 << 20, 10_000
 # Each task costs the driver milliseconds, so small sources share one, but not so few that one
 # worker is left with the end of the job.
 MOST_SOURCES_PER_TASK, TASKS_PER_WORKER = 16, 32
@@ -48,7 +48,7 @@ def waves(sources: Iterable[Source]) -> Iterator[list[Source]]:
     wave, size = [], 0
     for source in sources:
         wave.append(source)
-        if (size := size + len(pickle.dumps(source))) >= WAVE_BYTES:
+        if (size := size + len(pickle.dumps(source))) >= WAVE_BYTES or len(wave) == WAVE_SOURCES:
             yield wave
             wave, size = [], 0
     if wave:

@@ -7,12 +7,15 @@ from random import Random
 
 from nougat_ray.corpus.synth.algorithms import algorithm
 from nougat_ray.corpus.synth.blocks import Style, blocks_of
-from nougat_ray.corpus.synth.formulas import DISPLAYS, display, join
+from nougat_ray.corpus.synth.formulas import DISPLAYS, display, join, math
 from nougat_ray.corpus.synth.items import ALIGN, item_of
 from nougat_ray.corpus.synth.prose import CITATIONS, MATH_ENDS, REFERENCES, inline
+from nougat_ray.corpus.synth.symbols import UNSEEN
 from nougat_ray.corpus.synth.tables import TABULARS, caption_of, table
 from nougat_ray.corpus.synth.tokens import (
+    AS_WRITTEN,
     PARAGRAPH,
+    UNKNOWN,
     Dropped,
     Nodes,
     Reader,
@@ -21,6 +24,7 @@ from nougat_ray.corpus.synth.tokens import (
     leaves,
     parse,
     rows_of,
+    split,
     text_of,
 )
 from nougat_ray.errors import UnreadableError
@@ -30,6 +34,7 @@ _LISTS = ("itemize", "enumerate", "description")
 _UNSEEN_ENVIRONMENTS = ("center", "flushleft", "flushright", "quote", "quotation", "small")
 # What they print is not in the label.
 _ELSEWHERE = {*CITATIONS, *REFERENCES, r"\footnote", r"\maketitle"}
+_NUMBERING = (r"\label", r"\tag", r"\nonumber", r"\notag")
 _UNNUMBERED_STEP = re.compile(r"(?:Require|Ensure|Input|Output):")
 
 
@@ -41,7 +46,7 @@ def latex_to_markup(label: str) -> str:
         raise UnreadableError(f"the label does not say what {min(unknown)} prints")
     page = _Page()
     try:
-        page.read(nodes)
+        page.read(_with_math_kept(nodes))
     except Dropped:
         raise UnreadableError("the label uses LaTeX that has no sure form in the markup") from None
     return "\n\n".join(page.blocks + page.floats)
@@ -143,7 +148,12 @@ class _Page:
         rows = [row for row in rows_of(nodes) if text_of(row)]
         lines = []
         for row in rows:
-            tex = display(row, environment if row is rows[0] or environment != "alignat" else "")
+            try:
+                tex = display(row, environment * (row is rows[0] or environment != "alignat"))
+            except Dropped:
+                if environment == "alignat":
+                    raise
+                tex = _as_written([node for cell in split(row, "&") for node in cell]).strip()
             tags = [text_of(reader.argument()) for _, reader in find(row, (r"\tag",))]
             is_skipped = tags or {r"\nonumber", r"\notag"}.intersection(leaves(row))
             has_place = environment not in ("equation", "multline") or row is rows[-1]
@@ -182,6 +192,42 @@ class _Page:
     def _written(self, kind: str, content: str) -> str:
         style = replace(Style.random(Random(0), 0), numbers_steps=False)
         return blocks_of([item_of(kind, content)], style, Random(0))[0].markup
+
+
+def _with_math_kept(nodes: Nodes) -> Nodes:
+    """Math in the markup is TeX, so what has no usual spelling can stay as the label has it."""
+    kept: Nodes = []
+    reader = Reader(nodes)
+    for node in reader:
+        if isinstance(node, list):
+            kept.append(_with_math_kept(node))
+        elif node == "$" and reader.rest[-1:] == ["$"]:
+            kept += [node, reader.rest.pop()]
+        elif node in MATH_ENDS:
+            formula = reader.until(MATH_ENDS[node])
+            try:
+                math(formula)
+            except Dropped:
+                formula = [AS_WRITTEN, [_as_written(formula)]]
+            kept += [node, *formula, MATH_ENDS[node]]
+        else:
+            kept.append(node)
+    return kept
+
+
+def _as_written(nodes: Nodes) -> str:
+    parts = []
+    reader = Reader(nodes)
+    for node in reader:
+        if isinstance(node, list):
+            parts.append(f"{{{_as_written(node)}}}")
+        elif node in (UNKNOWN, PARAGRAPH, "}"):  # TeX would not have compiled it.
+            raise Dropped
+        elif node in _NUMBERING:
+            reader.skip(UNSEEN[node])
+        elif node != AS_WRITTEN:
+            parts.append(node)
+    return join(parts)
 
 
 def _is_edge(token: str) -> bool:

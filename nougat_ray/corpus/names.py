@@ -72,6 +72,12 @@ def public_id(name: str) -> str | None:
     return split_key(name) if is_sure else None
 
 
+def folder_id(name: str) -> str | None:
+    """The published document in whose folder a page lies, as in `1706.03762/images/p1.png`."""
+    folders = (folder for folder in name.split("/")[-2::-1] if place_of(f"{folder}/"))
+    return public_id(next(folders, ""))
+
+
 def content_id(sha256: str) -> str:
     """For a document that has no published id."""
     return sha256[:20]
@@ -93,19 +99,19 @@ def stem_of(name: str) -> str:
 
 def place_of(name: str) -> str:
     """The file's folder, alike for `train_images/` and `train_labels/`."""
-    folders = (re.findall(r"[^\W_]+", folder) for folder in _fold(folder_of(name)).split("/"))
+    folders = (re.findall(r"[^\W_]+", folder) for folder in fold(folder_of(name)).split("/"))
     kept = (" ".join(word for word in words if not _ROLE.fullmatch(word)) for words in folders)
     return "/".join(filter(None, kept))
 
 
 def pairing_key(name: str) -> str:
     """Equal for the files of one document that has no published id."""
-    return f"{place_of(name)}/{_fold(stem_of(name))}"
+    return f"{place_of(name)}/{fold(stem_of(name))}"
 
 
 def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, default=repr).encode()).hexdigest()[:20]
 
 
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()

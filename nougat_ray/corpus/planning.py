@@ -1,24 +1,18 @@
 """Compare what the inputs hold with what the ledger says, and keep what is left to build."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from nougat_ray.corpus.names import digest
 from nougat_ray.corpus.records import Rejection, Source
 from nougat_ray.corpus.spool import Spool
-from nougat_ray.corpus.store import Corpus, Verdict
+from nougat_ray.corpus.store import Corpus, Verdict, spooled
 from nougat_ray.corpus.worker import refusal
-from nougat_ray.tables.table import query
+from nougat_ray.tables.table import Row
 
 VERDICTS_PER_COMMIT = 2000
 
-_FINISHED = "SELECT source_id, fingerprint, container FROM ledger WHERE position = 0"
-
-
-@dataclass(frozen=True, slots=True)
-class _Finished:
-    fingerprint: str
-    container: str | None
+_FINISHED = "SELECT source_id, fingerprint, container FROM t WHERE position = 0"
 
 
 class Plan:
@@ -44,9 +38,7 @@ class Plan:
 
     def unfinished(self, corpus: Corpus) -> Spool[Source]:
         """The sources to read. Those that need no reading are entered in the ledger here."""
-        finished: Spool[_Finished] = Spool()
-        for row in query(_FINISHED, ledger=corpus.ledger.load()):
-            finished.add(row["source_id"], _Finished(row["fingerprint"], row["container"]))
+        finished = spooled(corpus.ledger, _FINISHED, "source_id")
         work: Spool[Source] = Spool()
         verdicts: list[Verdict] = []
         for verdict in self._compare(finished, work):
@@ -57,9 +49,9 @@ class Plan:
         corpus.write(verdicts)
         return work
 
-    def _compare(self, finished: Spool[_Finished], work: Spool[Source]) -> Iterator[Verdict]:
+    def _compare(self, finished: Spool[Row], work: Spool[Source]) -> Iterator[Verdict]:
         for source_id, [source] in self.sources.groups():
-            held = [each.fingerprint for each in finished.get(source_id)]
+            held = [each["fingerprint"] for each in finished.get(source_id)]
             if source.fingerprint and held == [source.fingerprint]:
                 continue
             if isinstance(source.content, Rejection):
@@ -68,5 +60,6 @@ class Plan:
                 work.add(source_id, source)
         whole = self.containers - self.faulty
         for source_id, [row] in finished.groups():
-            if (row.container in whole or not row.fingerprint) and not self.sources.get(source_id):
+            is_looked_for = row["container"] in whole or not row["fingerprint"]
+            if is_looked_for and not self.sources.get(source_id):
                 yield Verdict(source_id, [])

@@ -9,8 +9,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-
-import py_landlock
+from types import ModuleType
 
 from nougat_ray.corpus.unpacking import unpacked
 from nougat_ray.errors import UnreadableError, UsageError
@@ -41,12 +40,22 @@ def require(*programs: str) -> None:
     if missing := [program for program in programs if not shutil.which(program)]:
         raise UsageError(f"Cannot find {' or '.join(missing)}: {INSTALL}.")
     if programs:
-        try:
-            py_landlock.get_abi_version()
-        except py_landlock.LandlockError:
-            raise UsageError(
-                f"Cannot confine {programs[0]}: use Linux 5.13 or later, with Landlock enabled."
-            ) from None
+        _landlock(programs[0])
+
+
+def _landlock(program: str) -> ModuleType:
+    """Imported here, so that the kinds that run no program work without it."""
+    try:
+        import py_landlock
+    except ImportError:
+        raise UsageError(f"Cannot confine {program}: pip install 'nougat-ray[corpus]'.") from None
+    try:
+        py_landlock.get_abi_version()
+    except py_landlock.LandlockError:
+        raise UsageError(
+            f"Cannot confine {program}: use Linux 5.13 or later, with Landlock enabled."
+        ) from None
+    return py_landlock
 
 
 def run_confined(
@@ -59,6 +68,7 @@ def run_confined(
     name = str(command[0])
     require(name)
     program = Path(shutil.which(name) or name).absolute()
+    library = Path(str(_landlock(name).__file__)).parents[1]
     home = str(folder.resolve())
     places = {"HOME": home, "TMPDIR": home, "PATH": f"{program.parent}:/usr/bin:/bin"}
     with (
@@ -67,7 +77,7 @@ def run_confined(
             # The library's place is given, since a clean environment may hide it from Python.
             [sys.executable, "-S", "-P", _WARDEN, program, *command[1:]],
             cwd=folder,
-            env=_ENVIRONMENT | places | {"PYTHONPATH": str(Path(py_landlock.__file__).parents[1])},
+            env=_ENVIRONMENT | places | {"PYTHONPATH": str(library)},
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nougat_ray import storage
-from nougat_ray.corpus.indexes import TEXT_COLUMNS
+from nougat_ray.corpus.indexes import TEXT_COLUMNS, dialect_of
 from nougat_ray.corpus.names import content_id
 from nougat_ray.corpus.parts import UNREACHABLE, Listing, UnreachableError, source_of
 from nougat_ray.corpus.records import Document, Outcome, PageMarkup, Part, Rejection, Source
@@ -46,13 +46,13 @@ def find_row_groups(file: Part, listing: Listing) -> Iterator[Source]:
 
 def read_row_group(group: RowGroup, bench: Workbench) -> Iterator[Outcome]:
     chosen = bench.config.dialect
-    dialect = TEXT_COLUMNS[group.column] if chosen == "auto" else chosen
     for image, label in _rows(group):
         image = image.get("bytes") if isinstance(image, dict) else image
         if not isinstance(image, bytes) or not isinstance(label, str):
             yield Document("")
             yield Rejection(1, "no transcription" if isinstance(image, bytes) else "no image")
             continue
+        dialect = dialect_of(group.column, label) if chosen == "auto" else chosen
         yield Document(content_id(hashlib.sha256(image).hexdigest()))
         try:
             with bench.lifetime:

@@ -10,8 +10,8 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
-from nougat_ray.corpus.store import DUPLICATE, Corpus
-from nougat_ray.tables.table import Change, Groups, Outlines, Row, Table, query
+from nougat_ray.corpus.store import DUPLICATE, Corpus, gather
+from nougat_ray.tables.table import Change, Groups, Outlines, Row, Table
 
 IDS_PER_COMMIT = 2000
 
@@ -74,10 +74,14 @@ def settle(corpus: Corpus) -> list[str]:
 
 
 def _copy(database: sqlite3.Connection, name: str, columns: str, table: Table) -> None:
-    rows = query(f"SELECT {columns} FROM t WHERE chunk_id IS NOT NULL", t=table.load())
     database.execute(f"CREATE TABLE {name} ({columns})")
     marks = ", ".join(f":{column}" for column in columns.split(", "))
-    database.executemany(f"INSERT INTO {name} VALUES ({marks})", rows)
+
+    def fill(rows: Iterator[Row]) -> None:
+        database.execute(f"DELETE FROM {name}")
+        database.executemany(f"INSERT INTO {name} VALUES ({marks})", rows)
+
+    gather(table, f"SELECT {columns} FROM t WHERE chunk_id IS NOT NULL", fill)
 
 
 def _batches(rows: Iterable[Any]) -> Iterator[Changes]:

@@ -14,6 +14,8 @@ from nougat_ray.corpus.names import (
     base_of,
     content_id,
     digest,
+    fold,
+    folder_id,
     pairing_key,
     place_of,
     public_id,
@@ -142,6 +144,15 @@ class Finder:
         for name in names if index.name in self.listing.locations else ():
             if name.startswith(f"{root}/") and not (file := storage.look_up(name)).error:
                 return Sheet(name, Part(name, file.uri, file.fingerprint), entry, index)
+        # An index may leave out `images/`, or spell a name as another system does.
+        folder, base = fold(f"{folder_of(names[0])}/"), fold(f"/{base_of(names[0])}")
+        alike = [
+            part
+            for part in self.files.get(pairing_key(names[0]))
+            if fold(part.name).startswith(folder) and fold(part.name).endswith(base)
+        ]
+        if len(alike) == 1:
+            return Sheet(alike[0].name, alike[0], entry, index)
         return Sheet(names[0], None, entry, index)
 
 
@@ -162,7 +173,9 @@ def read_sheets(sheets: list[Sheet], bench: Workbench) -> Iterator[Outcome]:
                 named = public_id(paper or sheet.name) if paper or is_whole else None
                 doc_id = (paper and doc_id) or named or content_id(scan.sha256)
                 # A page named after a paper is not that paper's page 1, but shares its split.
-                yield Document(doc_id, split_key(paper or sheet.name), source=sheet.image.shown)
+                key = split_key(paper or sheet.name)
+                key = key if is_whole else folder_id(sheet.name) or key
+                yield Document(doc_id, key, source=sheet.image.shown)
                 if len(texts) != count or (paper and count > 1):
                     detail = f"the image has {count} pages and its text has {len(texts)}"
                     yield Rejection(number, "page counts differ", detail)
@@ -201,6 +214,8 @@ def _page_key(name: str) -> str:
 def _resolved(folder: str, path: str) -> str:
     if storage.is_uri(path):
         return path
+    if path.startswith(f"{folder}/"):
+        return posixpath.normpath(path)
     scheme = "s3://" if storage.is_s3(folder) else ""
     return scheme + posixpath.normpath(f"{folder.removeprefix(scheme)}/{path}")
 
@@ -213,6 +228,8 @@ def _within(parts: list[Part], key: str) -> list[Part]:
     return [part for part in parts if key in ("", _page_key(part.name))]
 
 
-def _text_rank(part: Part) -> tuple[int, bool, str]:
-    is_ground_truth = part.name.endswith(".gt.txt")
-    return transcriptions.SUFFIXES.index(suffix_of(part.name)), not is_ground_truth, part.name
+def _text_rank(part: Part) -> tuple[int, int, bool, str]:
+    """A person's transcription comes before a machine's, in whatever format."""
+    words = re.findall(r"[^\W_]+", part.name.lower())
+    by_format = transcriptions.SUFFIXES.index(suffix_of(part.name))
+    return words.count("ocr") + words.count("textract"), by_format, "gt" not in words, part.name

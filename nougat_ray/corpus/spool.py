@@ -2,7 +2,7 @@
 
 import pickle
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Generic, TypeVar
 
@@ -12,12 +12,14 @@ T = TypeVar("T")
 class Spool(Generic[T]):
     """Records by key, in a temporary file that goes with this object, or with the process."""
 
-    def __init__(self) -> None:
+    def __init__(self, records: Iterable[tuple[str, T]] = ()) -> None:
         self._database = sqlite3.connect("", check_same_thread=False)
         self._database.executescript(
             "CREATE TABLE records (key BLOB, record BLOB); CREATE INDEX keys ON records (key)"
         )
         self._count = 0
+        for key, record in records:
+            self.add(key, record)
 
     def __len__(self) -> int:
         return self._count

@@ -5,14 +5,19 @@ So the ledger says which sources are finished, and which of the pairs belong.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import pyarrow as pa
 
 from nougat_ray import storage
+from nougat_ray.corpus.spool import Spool
 from nougat_ray.errors import UsageError
-from nougat_ray.tables.table import Groups, Row, Table
+from nougat_ray.tables.faults import persist
+from nougat_ray.tables.table import Groups, Row, Table, query
+
+T = TypeVar("T")
 
 DUPLICATE = "duplicate"
 
@@ -103,3 +108,12 @@ class Corpus:
     def tidy(self) -> None:
         self.pairs.tidy()
         self.ledger.tidy()
+
+
+def gather(table: Table, sql: str, collect: Callable[[Iterator[Row]], T]) -> T:
+    """Query the table as `t`. After a passing fault, `collect` starts again from the first row."""
+    return persist("read", table.location, lambda: collect(query(sql, t=table.load())))
+
+
+def spooled(table: Table, sql: str, key: str) -> Spool[Row]:
+    return gather(table, sql, lambda rows: Spool((row[key], row) for row in rows))

@@ -3,15 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from nougat_ray.corpus.store import Corpus
+from nougat_ray.corpus.store import Corpus, gather
 from nougat_ray.markup.escaping import printable
 from nougat_ray.report import count
-from nougat_ray.tables.table import query
 
 _COUNTS = """
     SELECT page IS NULL AS is_source, reason, split, count(*) AS n,
         min(concat(source, CASE WHEN detail <> '' THEN concat(': ', detail) END)) AS example
-    FROM ledger GROUP BY page IS NULL, reason, split
+    FROM t GROUP BY page IS NULL, reason, split
 """
 
 
@@ -42,7 +41,7 @@ class Summary:
 
 def summarize(corpus: Corpus) -> Summary:
     summary = Summary()
-    for row in sorted(query(_COUNTS, ledger=corpus.ledger.load()), key=str):
+    for row in gather(corpus.ledger, _COUNTS, lambda rows: sorted(rows, key=str)):
         if row["reason"] is None:
             summary.accepted[row["split"]] += row["n"]
         elif row["is_source"]:

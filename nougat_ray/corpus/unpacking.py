@@ -13,6 +13,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from nougat_ray.errors import RunError, UnreadableError
+from nougat_ray.sources import limits
+from nougat_ray.sources.archives import _zip_name
 
 MOST_BYTES = 1 << 30
 MOST_FILES = 10_000
@@ -30,16 +32,21 @@ _Files = Iterator[tuple[str, IO[bytes] | gzip.GzipFile | None]]  # None: no regu
 
 
 @contextmanager
-def unpacked(source: Path) -> Iterator[Path]:
+def unpacked(source: Path, is_dataset: bool = False) -> Iterator[Path]:
     """Yield a folder with the source's regular files, which keep their names. Links are left out.
 
     The source is a folder, a .tex file (whose folder comes along), a tar, a zip or one gzipped
     file. Packed files are told apart by their content, since arXiv calls them all .gz.
+    An archive of many documents may be as large as a book's.
     """
+    most_files, most_bytes = MOST_FILES, MOST_BYTES
+    if is_dataset:
+        expanded = MOST_BYTES + limits.EXPANSION * source.stat().st_size
+        most_files, most_bytes = limits.BOOK_FILES, min(limits.BOOK_BYTES, expanded)
     with tempfile.TemporaryDirectory(prefix="nougat-ray-source-") as scratch:
         folder = Path(scratch).resolve()
         try:
-            _save(_files(source, folder), folder)
+            _save(_files(source, folder), folder, most_files, most_bytes)
         except RunError:
             raise
         except _FAULTS as error:
@@ -75,8 +82,9 @@ def _in_folder(root: Path, scratch: Path) -> _Files:
 def _in_zip(source: Path) -> _Files:
     with zipfile.ZipFile(source) as archive:
         for member in archive.infolist():
+            name = _zip_name(member)
             with archive.open(member) as file:
-                yield member.filename.replace("\\", "/"), None if member.is_dir() else file
+                yield name, None if name.endswith("/") else file
 
 
 def _in_tar(source: Path) -> _Files:
@@ -97,11 +105,11 @@ def _bare(source: Path, is_gzip: bool) -> _Files:
         yield BARE_NAME, file
 
 
-def _save(files: _Files, folder: Path) -> None:
-    room = MOST_BYTES
+def _save(files: _Files, folder: Path, most_files: int, most_bytes: int) -> None:
+    room = most_bytes
     for count, (name, file) in enumerate(files, 1):
-        if count > MOST_FILES:
-            raise UnreadableError(f"the source holds more than {MOST_FILES:,} files")
+        if count > most_files:
+            raise UnreadableError(f"the source holds more than {most_files:,} files")
         path = PurePosixPath(name.lstrip("/"))
         if ".." in path.parts:
             raise UnreadableError(f"the source holds a file outside its folder: {name}")
@@ -112,7 +120,7 @@ def _save(files: _Files, folder: Path) -> None:
         with (folder / path).open("wb") as target:
             while chunk := file.read(1 << 20):
                 if (room := room - len(chunk)) < 0:
-                    raise UnreadableError(f"the source is larger than {MOST_BYTES >> 20} MiB")
+                    raise UnreadableError(f"the source is larger than {most_bytes >> 20:,} MiB")
                 try:
                     target.write(chunk)
                     target.flush()

@@ -95,7 +95,7 @@ class Worker:
         if depth > DEEPEST_BUNDLE:
             yield Rejection(None, BAD_ARCHIVE, "archives are nested too deeply")
             return
-        folder = bench.lifetime.enter_context(unpacked(bench.fetch(archive)))
+        folder = bench.lifetime.enter_context(unpacked(bench.fetch(archive), is_dataset=True))
         named = bench.folder() / (stem_of(archive.name).strip(".") or "archive")  # It may be an id.
         named.symlink_to(folder)
         listing = Listing([str(named)])

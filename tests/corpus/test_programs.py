@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tarfile
 import threading
+import time
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -18,9 +19,10 @@ from nougat_ray.corpus.programs import (
     DeadlineError,
     require,
     run_confined,
-    unpacked,
 )
+from nougat_ray.corpus.unpacking import unpacked
 from nougat_ray.errors import UnreadableError, UsageError
+from tests.corpus.needs import needs
 
 PDFLATEX = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
 LATEXML = ["latexml", "--dest=paper.xml", "paper.tex"]
@@ -46,15 +48,17 @@ def wait_until_gone(pid):
                 return
         except psutil.NoSuchProcess:
             return
-        os.sched_yield()
+        time.sleep(0.02)
 
 
+@needs("pdflatex", "latexml")
 def test_a_missing_program_is_one_line_on_how_to_install_it():
     require("pdflatex", "latexml")
     with pytest.raises(UsageError, match=r"^Cannot find no-such-tex: run scripts/install-tex.*\.$"):
         require("pdflatex", "no-such-tex")
 
 
+@needs("pdflatex")
 def test_tex_reads_no_file_outside_and_runs_no_command(folder):
     write_paper(folder, r"\InputIfFileExists{../outside}{}{} escape \the\pdfshellescape")
     run_confined(PDFLATEX, folder, 300)
@@ -65,6 +69,7 @@ def test_tex_reads_no_file_outside_and_runs_no_command(folder):
     assert "link.tex: Permission denied" in run_confined(PDFLATEX, folder, 300).stdout
 
 
+@needs("pdflatex")
 def test_a_primitive_that_embeds_files_cannot_reach_outside(folder):
     write_paper(folder, r"\pdfcompresslevel=0 \immediate\pdfobj stream file {../outside.tex}")
     subprocess.run(PDFLATEX, cwd=folder, capture_output=True, check=True)
@@ -74,6 +79,7 @@ def test_a_primitive_that_embeds_files_cannot_reach_outside(folder):
     assert not any(b"Confidential" in path.read_bytes() for path in folder.iterdir())
 
 
+@needs("latexml")
 def test_latexml_reads_no_file_outside(folder):
     write_paper(folder, rf"\input{{{folder.parent}/outside.tex}} \input{{../outside}}")
     run_confined(LATEXML, folder, 300)
@@ -82,6 +88,7 @@ def test_latexml_reads_no_file_outside(folder):
     assert "Confidential" not in converted
 
 
+@needs("latexml")
 def test_latexml_downloads_nothing(folder):
     requests = []
 
@@ -99,6 +106,7 @@ def test_latexml_downloads_nothing(folder):
     assert not requests
 
 
+@needs("sh")
 def test_a_program_has_no_credentials_and_writes_only_in_its_folder(folder):
     assert "AWS_SECRET_ACCESS_KEY" in os.environ
     ended = run_confined(["sh", "-c", "env; touch here ../there; exit 7"], folder, 300)
@@ -108,6 +116,7 @@ def test_a_program_has_no_credentials_and_writes_only_in_its_folder(folder):
     assert not (folder.parent / "there").exists()
 
 
+@needs("perl")
 def test_memory_and_output_are_bounded(folder):
     grown = run_confined(["perl", "-e", "$n = 5 << 30; $x = 'a' x $n"], folder, 300)
     assert "Out of memory" in grown.stdout
@@ -117,16 +126,19 @@ def test_memory_and_output_are_bounded(folder):
     assert printed.endswith("400000\n")
 
 
+@needs("pdflatex")
 def test_the_deadline_ends_a_loop(folder):
     write_paper(folder, r"\def\again{\again}\again")
     with pytest.raises(DeadlineError, match=r"pdflatex took more than 0\.3 s"):
         run_confined(PDFLATEX, folder, 0.3)
 
 
+@needs("sh")
 def test_what_a_program_started_ends_with_it(folder):
     wait_until_gone(int(run_confined(["sh", "-c", "sleep 9999 & echo $!"], folder, 300).stdout))
 
 
+@needs("sh")
 def test_a_program_and_its_children_end_with_their_parent(folder):
     os.mkfifo(folder / "pid")
     script = (

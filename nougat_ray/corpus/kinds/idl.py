@@ -48,16 +48,19 @@ def find(listing: Listing, config: CorpusConfig) -> Iterator[Source]:
             (part for part in parts if part not in replies),
             key=lambda part: (kind_of(part.name) != "pdf", copy_rank(part.name), part.name),
         )
-        # Two files that only look like one IDL document are two documents.
-        is_named = idl_id(parts[0].name) and len(replies) < 2
-        doc_id = key if is_named else public_id(parts[0].name)
+        doc_id = public_id(parts[0].name)
         if not replies or not scans:
-            yield source_of(key, Rejection(None, "no OCR" if scans else "no scan"), parts, doc_id)
+            rejection = Rejection(None, "no OCR" if scans else "no scan")
+            yield source_of(key if doc_id else pairing_key(parts[0].name), rejection, parts, doc_id)
             continue
         for ocr in replies:  # More than one only where a document is kept in two places.
-            beside = f"{without_suffix(ocr.name)}."
-            scan = next((each for each in scans if each.name.startswith(beside)), scans[0])
-            yield source_of(key, Scanned(scan, ocr, doc_id), [scan, ocr], doc_id)
+            beside, place = f"{without_suffix(ocr.name)}.", pairing_key(ocr.name)
+            own = [scan for scan in scans if scan.name.startswith(beside)]
+            own += [scan for scan in scans if pairing_key(scan.name) == place]
+            # A name that only looks like an id may be another document's in another folder.
+            own += scans if doc_id or len(replies) == 1 else []
+            content = Scanned(own[0], ocr, doc_id) if own else Rejection(None, "no scan")
+            yield source_of(key if doc_id else place, content, [*own[:1], ocr], doc_id)
 
 
 def read(content: Scanned, bench: Workbench) -> Iterator[Outcome]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from nougat_ray.corpus.names import arxiv_id
-from nougat_ray.corpus.programs import unpacked
 from nougat_ray.corpus.records import Pair, Rejection
 from nougat_ray.corpus.splits import split_of
 from nougat_ray.corpus.synth import stock
@@ -13,6 +12,7 @@ from nougat_ray.corpus.synth.composing import Composer
 from nougat_ray.corpus.synth.config import SynthConfig
 from nougat_ray.corpus.synth.extraction import items_in, items_in_folder
 from nougat_ray.corpus.synth.items import Item
+from nougat_ray.corpus.unpacking import unpacked
 
 __all__ = [
     "BATCH",

@@ -5,6 +5,7 @@ import re
 from nougat_ray.corpus.synth import symbols
 from nougat_ray.corpus.synth.items import ALIGN
 from nougat_ray.corpus.synth.tokens import (
+    AS_WRITTEN,
     Dropped,
     Node,
     Nodes,
@@ -114,6 +115,8 @@ def _atom(node: Node, reader: Reader, depth: int) -> str:
         inner = math(node, depth + 1)
         is_simple = re.fullmatch(r".|\\[A-Za-z]+(?:\{[^{}]*\})*", inner) and inner != "'"
         return inner if is_simple else f"{{{inner}}}"
+    if node == AS_WRITTEN:
+        return text_of(reader.argument())
     if node == r"\not" and reader.accept("="):
         return r"\neq"
     if (node.isascii() and node.isalnum()) or node in symbols.SYMBOLS or node in symbols.OPERATORS:

@@ -39,6 +39,8 @@ _TEXTS = {
     **{f"\\{sign}": sign for sign in "%&$#_"},
     **{r"\ldots": "...", r"\dots": "...", r"\ss": "ß", r"\o": "ø", r"\i": "i", r"\S": "§"},
     **{r"\textendash": "–", r"\textemdash": "—", r"\LaTeX": "LaTeX", r"\TeX": "TeX", "’": "'"},
+    **{r"\textless": "<", r"\textgreater": ">", r"\textbar": "|", r"\slash": "/"},
+    **{r"\textunderscore": "_", r"\textquotesingle": "'", r"\textellipsis": "..."},
 }
 _SIGNS = {r"\{": r"\{", r"\}": r"\}", r"\checkmark": r"\checkmark", r"\dag": r"\dagger"}
 _SIGNS |= {r"\textpm": r"\pm", "±": r"\pm", "×": r"\times"}

@@ -9,6 +9,7 @@ Nodes: TypeAlias = "list[Node]"
 
 PARAGRAPH = r"\par"
 UNKNOWN = r"\unknown"  # Stands for what cannot be followed, so that its item is dropped.
+AS_WRITTEN = r"\as written"  # Before math that is not to be rewritten. No source can spell it.
 DEEPEST = 40
 
 _LONGEST_OPTION = 300

@@ -7,7 +7,7 @@ import pytest
 from deltalake import DeltaTable
 
 from nougat_ray import storage
-from nougat_ray.corpus import store
+from nougat_ray.corpus import graph, store
 from nougat_ray.corpus.splits import split_of
 from nougat_ray.corpus.worker import Worker
 from nougat_ray.errors import RunError, UnreadableError, UsageError
@@ -170,3 +170,26 @@ def test_vacuuming_a_corpus_spares_its_ledger(build, tmp_path):
     first = build("idl", inputs)
     DeltaTable(tmp_path / "corpus").vacuum(0, False, enforce_retention_duration=False, full=True)
     assert build("idl", inputs).ledger == first.ledger
+
+
+def test_a_query_that_breaks_off_starts_again(build, tmp_path, monkeypatch):
+    inputs = save(tmp_path / "in", scanned("klpb0001", prose(1), prose(2)))
+    first = build("idl", inputs)
+    query, broken = store.query, set()
+
+    def breaking(sql, **tables):
+        yield from query(sql, **tables)
+        if sql not in broken:
+            broken.add(sql)
+            raise OSError("connection reset")
+
+    monkeypatch.setattr(store, "query", breaking)
+    monkeypatch.setattr("nougat_ray.storage.faults.FIRST_PAUSE", 0)
+    again = build("idl", inputs)
+    assert len(broken) == 4 and not again.read
+    assert (again.pairs, again.ledger, again.summary) == (first.pairs, first.ledger, first.summary)
+
+
+def test_many_small_sources_are_held_a_wave_at_a_time(monkeypatch):
+    monkeypatch.setattr(graph, "WAVE_SOURCES", 2)
+    assert list(graph.waves(range(5))) == [[0, 1], [2, 3], [4]]

@@ -122,3 +122,18 @@ def test_files_of_one_name_in_two_boxes_are_two_documents(build, tmp_path):
     built = build("idl", save(tmp_path / "in", files))
     assert sorted(built.column("markup")) == sorted(map(prose, range(1, 5)))
     assert f"{tmp_path}/in/c.tar.gz#scan.pdf" in built.column("source")
+
+
+def test_a_name_like_an_id_takes_no_other_folders_scan_or_rows(build, tmp_path):
+    build("idl", save(tmp_path / "a", scanned("memo0001", prose(1))))
+    stray = {"c/memo0001.json": scanned("x", prose(3))["x.json"]}
+    built = build("idl", save(tmp_path / "b", scanned("memo0001", prose(2)) | stray))
+    assert sorted(built.column("markup")) == sorted([prose(1), prose(2)])
+    assert built.reasons == ["no scan"]
+
+
+def test_a_compressed_shard_may_be_larger_than_a_papers_source(build, tmp_path, monkeypatch):
+    monkeypatch.setattr("nougat_ray.corpus.unpacking.MOST_FILES", 1)
+    monkeypatch.setattr("nougat_ray.corpus.unpacking.MOST_BYTES", 10)
+    shard = {"shard.tar.gz": tar_of(scanned("klpb0001", prose(1)), "gz")}
+    assert build("idl", save(tmp_path / "in", shard)).column("markup") == [prose(1)]

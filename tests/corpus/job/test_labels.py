@@ -83,3 +83,14 @@ def test_any_label_is_converted_or_refused():
         except UnreadableError:
             continue
     assert converted > 50
+
+
+def test_math_beyond_the_usual_commands_stays_as_the_label_has_it():
+    label = r"""If $\mathbb{1} \lessgtr b$ and $x_1$:
+    \begin{align} a &\varpropto \mathcal{o} \label{q}\\ c &= d \end{align}
+    \begin{tabular}{ll} $\Bumpeq$ & \textless 2 \\ 3 & 4 \end{tabular}"""
+    assert latex_to_markup(label).split("\n\n") == [
+        r"If \(\mathbb{1} \lessgtr b\) and \(x_{1}\):",
+        "\\[a \\varpropto\\mathcal{o}\\] (1)\n\\[c=d\\] (2)",
+        r"\begin{tabular}{l l} \(\Bumpeq\) & <2 \\ 3 & 4 \\ \end{tabular}",
+    ]

@@ -131,3 +131,40 @@ def test_corrected_pages_and_on_request_the_rest_but_never_for_testing(build, tm
     save(tmp_path / "books", {f"{names['train']}.pdf": pdf_of([column("new"), column("pages")])})
     found, built = pairs(to=tmp_path / "later")
     assert len(found) == 1 and "changed since" in str(built.summary)
+
+
+def test_a_persons_transcription_comes_before_ocr(build, tmp_path):
+    files = {"images/a.png": png_of("a"), "ocr/a.md": "wr0ng", "transcriptions/a.txt": "one"}
+    files |= {"b.png": png_of("b"), "b.ocr.txt": "wr0ng", "b.txt": "two"}
+    assert set(build("pairs", save(tmp_path / "in", files)).column("markup")) == {"one", "two"}
+
+
+def test_pages_in_a_papers_folder_have_its_split(build, tmp_path):
+    paper = next(name for n in range(999) if split_of(name := f"1801.{n:05}") == "test")
+    files = {f"{paper}/images/page-{n}.png": png_of(prose(n)) for n in range(3)}
+    files |= {f"{paper}/labels/page-{n}.txt": prose(n) for n in range(3)}
+    assert build("pairs", save(tmp_path / "in", files)).column("split") == ["test"] * 3
+
+
+def test_an_index_is_read_whole_or_says_which_rows_are_not(build, tmp_path):
+    rows = [
+        "Letters",
+        "File Name, Label",
+        'a.png, "50% at $5 or $6"',
+        " , ",
+        "b.png,Dear Sir, hello",
+    ]
+    rows += [f"{tmp_path}/in/images/c.png,absolute", 'd.png,"Well" said he']
+    files = {f"images/{name}.png": png_of(name) for name in "abcd"}
+    built = build("pairs", save(tmp_path / "in", files | {"index.csv": "\n".join(rows)}))
+    assert set(built.column("markup")) == {"50% at $5 or $6", "absolute"}
+    assert built.reasons == ["bad index", "bad rows", *["no transcription"] * 2]
+
+
+def test_a_zip_that_does_not_mark_its_names_as_utf8(build, tmp_path):
+    zipped = io.BytesIO()
+    with zipfile.ZipFile(zipped, "w") as archive:
+        archive.writestr("cafXX.png", png_of("a"))
+        archive.writestr("all.jsonl", lines_of({"image": "café.png", "text": "found"}))
+    files = {"set.zip": zipped.getvalue().replace(b"cafXX", "café".encode())}
+    assert build("pairs", save(tmp_path / "in", files)).column("markup") == ["found"]

@@ -1,18 +1,16 @@
 """The two kinds that run TeX or LaTeXML, through the job."""
 
 import gzip
-import shutil
+import subprocess
+import sys
 
 import pytest
 
 from nougat_ray.errors import UsageError
 from tests.corpus.job.inputs import column, pdf_of, prose, save, tar_of
+from tests.corpus.needs import needs
 
 SMALL = {"synth": {"pages": 0, "longest": 200, "dpi": 50}}
-
-
-def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
 
 
 def document(body):
@@ -51,3 +49,16 @@ def test_a_missing_program_is_one_line(build, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(UsageError, match="install"):
         build("synth")
+
+
+def test_only_the_kinds_that_run_a_program_need_the_extra():
+    script = """
+import sys
+sys.modules["py_landlock"] = None
+from nougat_ray.corpus import job
+for name in ("pmc", "idl", "pairs"):
+    job.require(*job.load_kind(name).PROGRAMS)
+job.require("sh")
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert ended.stderr.endswith("Cannot confine sh: pip install 'nougat-ray[corpus]'.\n")

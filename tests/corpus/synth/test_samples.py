@@ -22,6 +22,7 @@ from nougat_ray.corpus.synth.items import item_of
 from nougat_ray.errors import RunError, UsageError
 from nougat_ray.markup import blocks, mmd
 from nougat_ray.settings import load_config, read_file
+from tests.corpus.needs import needs
 
 ITEMS = built_in_items()
 CROP = Layout("computer-modern", 10, 12, 300)
@@ -42,6 +43,7 @@ def shown(samples):
     return zip(texts, printing.print_samples(samples, 72), strict=True)
 
 
+@needs("pdflatex")
 def test_a_sample_depends_on_neither_its_batch_nor_the_order_of_the_items():
     config = SynthConfig(fonts=["computer-modern", "times"], invented=0.3, dpi=100)
     items = [replace(item, weight=1) for item in ITEMS]
@@ -52,6 +54,7 @@ def test_a_sample_depends_on_neither_its_batch_nor_the_order_of_the_items():
     assert dict(make_samples(items, 2, range(1), config))[0] != whole[0]
 
 
+@needs("pdflatex")
 def test_the_markup_has_the_digits_and_words_of_the_page_and_no_others():
     config = SynthConfig(fonts=["computer-modern", "century"], pages=0.5)
     samples = [Composer(ITEMS, config).compose(0, number) for number in range(30)]
@@ -86,6 +89,7 @@ def test_each_kind_is_read_back_as_what_it_is():
             assert all(r"\tag{" in each[-1].tex for each in parsed)
 
 
+@needs("pdflatex")
 def test_a_crop_is_its_ink_and_a_border():
     (pair,) = printing.print_samples([sample_of(item_of("sentence", "A few words."))], 150)
     ink = np.argwhere(pixels_of(pair) < 255)
@@ -93,6 +97,7 @@ def test_a_crop_is_its_ink_and_a_border():
     assert pixels_of(pair).shape[1] < 200
 
 
+@needs("pdflatex")
 def test_every_allowed_command_and_character_has_a_glyph_in_every_font():
     formulas = [f"a{name} b" for name in sorted(symbols.SYMBOLS | symbols.OPERATORS)]
     formulas += [name + "{A}" * count for name, count in symbols.ARGUMENTS.items()]
@@ -115,6 +120,7 @@ def test_every_allowed_command_and_character_has_a_glyph_in_every_font():
         assert pair.markup == "\n\n".join(block.markup for block in sample.blocks)
 
 
+@needs("pdflatex")
 @pytest.mark.parametrize(
     "tex", [r"\undefined", r"\global\hsize=9pt\gdef\Text#1#2{}\begingroup", r"\input{missing}"]
 )
@@ -129,6 +135,7 @@ def test_a_sample_that_fails_changes_no_other(tex):
     assert [first, second, third] == printing.print_samples(good, 72)
 
 
+@needs("pdflatex")
 def test_what_is_too_wide_is_shrunk_or_left_out_of_image_and_markup():
     words, heading = item_of("sentence", "Words."), item_of("heading", "Title")
     wide, wider = (item_of("formula", "+".join("x" * count)) for count in (22, 60))
@@ -141,6 +148,7 @@ def test_what_is_too_wide_is_shrunk_or_left_out_of_image_and_markup():
     assert pixels_of(shrunk).shape[1] <= CROP.width + 2 * printing.BORDER + 1
 
 
+@needs("pdflatex")
 def test_a_missing_package_stops_the_run_and_rejects_nothing(monkeypatch):
     monkeypatch.setitem(FONTS, "computer-modern", ("no-such-fonts", "cmr"))
     with pytest.raises(RunError, match=r"no-such-fonts.*install-tex"):
@@ -168,6 +176,7 @@ def test_a_sample_draws_only_on_the_stock_of_its_split():
     assert used == {(split, split) for split in ("train", "validation", "test")}
 
 
+@needs("pdflatex")
 def test_the_tiny_profile_makes_one_short_line_a_sample():
     profile = Path(__file__).parents[3] / "conf/corpus/tiny.yaml"
     config = load_config(CorpusConfig, read_file(str(profile))).synth
