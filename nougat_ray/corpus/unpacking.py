@@ -14,7 +14,7 @@ from typing import IO
 
 from nougat_ray.errors import RunError, UnreadableError
 from nougat_ray.sources import limits
-from nougat_ray.sources.archives import _zip_name
+from nougat_ray.sources.archives import zip_name
 
 MOST_BYTES = 1 << 30
 MOST_FILES = 10_000
@@ -82,7 +82,7 @@ def _in_folder(root: Path, scratch: Path) -> _Files:
 def _in_zip(source: Path) -> _Files:
     with zipfile.ZipFile(source) as archive:
         for member in archive.infolist():
-            name = _zip_name(member)
+            name = zip_name(member)
             with archive.open(member) as file:
                 yield name, None if name.endswith("/") else file
 

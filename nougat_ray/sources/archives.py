@@ -61,9 +61,9 @@ class _Unpacker:
             if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
                 raise UnreadableError("office documents and e-books are not supported")
             for info in archive.infolist():  # A zip lists its sizes, so a bomb writes nothing.
-                self._admit(_member(_zip_name(info)), info.file_size)
+                self._admit(_member(zip_name(info)), info.file_size)
             for info in archive.infolist():
-                name = _zip_name(info)
+                name = zip_name(info)
                 if info.flag_bits & _ENCRYPTED:
                     raise UnreadableError("the zip is encrypted: unpack it first")
                 if not name.endswith("/"):
@@ -136,7 +136,7 @@ def _member(name: str) -> Member:
     return Member(name, kind_of(name))
 
 
-def _zip_name(info: zipfile.ZipInfo) -> str:
+def zip_name(info: zipfile.ZipInfo) -> str:
     name = info.filename.replace("\\", "/")
     if not info.flag_bits & _UTF8:
         with suppress(UnicodeError):  # macOS writes UTF-8 and does not say so.

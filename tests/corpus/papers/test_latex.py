@@ -1,4 +1,3 @@
-import shutil
 import tarfile
 
 import pytest
@@ -8,10 +7,9 @@ from benchmarks.typeset import typeset
 from nougat_ray.corpus.papers import arxiv_pages, latexml, latexml_html, writing
 from nougat_ray.corpus.records import PageMarkup
 from nougat_ray.errors import UnreadableError
+from tests.corpus.needs import needs
 
-needs_tex = pytest.mark.skipif(
-    not (shutil.which("latexmlc") and shutil.which("pdflatex")), reason="TeX is not installed"
-)
+needs_tex = needs("pdflatex", "latexmlc")
 
 PAPER = r"""\documentclass{article}\usepackage[latin1]{inputenc}
 \usepackage{amsmath,amsthm,own}\newtheorem{theorem}{Theorem}
