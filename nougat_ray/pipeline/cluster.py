@@ -12,6 +12,7 @@ import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from subprocess import PIPE, Popen
 from textwrap import shorten
@@ -19,7 +20,7 @@ from typing import Any
 from unittest.mock import patch
 
 import ray
-from ray._private import ray_constants
+from ray._private import ray_constants, services
 from ray._private.accelerators import NvidiaGPUAcceleratorManager
 from ray._private.utils import psutil, read_ray_address  # Ray ships a psutil of its own.
 
@@ -97,7 +98,9 @@ def _private() -> Iterator[None]:
         # A head asks the clouds' metadata services where it is, unless its home holds this file.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         try:
-            with patch.dict(os.environ, HOME=home):
+            # A signal to the whole process group must not end Ray, which takes its driver with it.
+            apart = partial(services.ConsolePopen, start_new_session=True)
+            with patch.dict(os.environ, HOME=home), patch.object(services, "ConsolePopen", apart):
                 _init(
                     "start Ray",
                     address="local",
@@ -120,7 +123,7 @@ def _watchdog(home: str) -> Iterator[None]:
         with suppress(psutil.NoSuchProcess):
             if re.search(r"^ray::\w+Agent|/agent(/main)?\.py$", "\n".join(child.cmdline()), re.M):
                 agents.append(str(child.pid))
-    script = 'read -r never; kill -9 "$@"; rm -rf "$0"'  # Its input ends when this process does.
+    script = 'read -r never; kill -9 "$@" 2>&-; rm -rf "$0"'  # Its input ends with this process.
     with Popen(
         ["/bin/sh", "-c", script, home, *agents], stdin=PIPE, start_new_session=True
     ) as shell:

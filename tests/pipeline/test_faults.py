@@ -126,7 +126,7 @@ def test_two_jobs_on_one_output_follow_a_growing_cluster_and_publish_metrics(
 def test_kills_and_s3_faults_leave_the_tables_of_an_undisturbed_run(
     cluster, real_bucket, s3_proxy, tmp_path
 ):
-    faults.write_library(f"{real_bucket}/in", 1000, seed=0)
+    faults.write_library(f"{real_bucket}/in", 2000, seed=0)
     kinds = ["model actor", "cut connections", "node", "lost answer to a commit"]
     with (tmp_path / "jobs.log").open("w") as log:
         ordeal = faults.Ordeal(cluster, s3_proxy, f"{real_bucket}/in", Random(0), log)
