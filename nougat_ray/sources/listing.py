@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 
 from nougat_ray import storage
 from nougat_ray.errors import UnreadableError, UsageError
@@ -15,6 +16,9 @@ from nougat_ray.sources.grouping import Group, companion_names, group_files
 from nougat_ray.storage import File
 
 Notify = Callable[[str], None]
+
+_ROWS_WORTH_A_LISTING = 20
+_OBJECTS_PER_ROW = 100  # S3 lists 1,000 for the price of about 12 look-ups.
 
 
 def list_sources(inputs: Sequence[str], notify: Notify = lambda message: None) -> list[Source]:
@@ -114,15 +118,39 @@ def _from_manifest(location: str, notify: Notify) -> list[Source]:
         raise UsageError(f"Cannot read {location}: {error}.") from error
     folder = folder_of(location) + "/"
     is_remote = storage.is_s3(entries[0].uri)
+    listed = _list_neighbours([entry.uri for entry in entries if _is_object(entry.uri)])
     found = storage.in_parallel(
-        lambda entry: _from_entry(entry, folder, notify), entries, is_remote
+        lambda entry: _from_entry(entry, listed.get(entry.uri), folder, notify), entries, is_remote
     )
     return [source for sources in found for source in sources]
 
 
-def _from_entry(entry: manifest.Entry, folder: str, notify: Notify) -> list[Source]:
-    is_file = kind_of(entry.uri) in ("pdf", "archive", "image") and storage.is_s3(entry.uri)
-    files = [storage.look_up(entry.uri)] if is_file else list(storage.list_files(entry.uri))
+def _is_object(uri: str) -> bool:
+    return storage.is_s3(uri) and kind_of(uri) in ("pdf", "archive", "image")
+
+
+def _list_neighbours(uris: list[str]) -> dict[str, File]:
+    """Those of these objects that a listing of their folder finds cheaply."""
+    wanted = defaultdict(set)
+    for uri in uris:
+        wanted[folder_of(uri)].add(uri)
+
+    def find(folder: str) -> list[File]:
+        files = islice(storage.list_files(folder), _OBJECTS_PER_ROW * len(wanted[folder]))
+        return [replace(file, is_named=True) for file in files if file.uri in wanted[folder]]
+
+    crowded = [folder for folder in wanted if len(wanted[folder]) >= _ROWS_WORTH_A_LISTING]
+    found = storage.in_parallel(find, crowded, is_remote=True)
+    return {file.uri: file for file in chain.from_iterable(found)}
+
+
+def _from_entry(
+    entry: manifest.Entry, listed: File | None, folder: str, notify: Notify
+) -> list[Source]:
+    if _is_object(entry.uri):
+        files = [listed or storage.look_up(entry.uri)]
+    else:
+        files = list(storage.list_files(entry.uri))
     empty = File(entry.uri, "", error="the folder holds no documents", is_named=True)
     sources = _from_files(entry.uri, files, notify) or _from_files(entry.uri, [empty], notify)
     shown = entry.uri.removeprefix(folder if entry.uri.startswith(folder) else folder_of(entry.uri))

@@ -1,7 +1,9 @@
 """Bring a source's bytes to this machine, and open them as a book."""
 
+import errno
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -25,6 +27,9 @@ _SIGNATURES: dict[Kind, bytes] = {
     rb"|RIFF....WEBP|....ftyp|BM....\0\0\0\0|P[1-6]\s",
     "pdf": rb".*%PDF-",
 }
+# Faults that can end with no change of fingerprint.
+_DISK_FAULTS = (errno.EACCES, errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.EMFILE, errno.ENFILE)
+_MAY_PASS = (DENIED, *(os.strerror(number).lower() for number in _DISK_FAULTS))
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,18 +112,18 @@ def _fetch_members(source: Source, scratch: Path, version: str | None) -> list[M
     indexes = range(len(source.members))
     found = list(storage.in_parallel(fetch_member, indexes, storage.is_s3(source.uri)))
     members = [member for member, _ in found]
-    _require_copies_of_denied(source, members)
+    _require_copies_of_unreached(source, members)
     if _has_changed(source, version, [file for _, file in found]):
         raise UnreadableError(CHANGED)
     return members
 
 
-def _require_copies_of_denied(source: Source, members: list[Member]) -> None:
-    """Granting access changes no fingerprint, so a book that went without a file would stay so."""
-    if denied := [member for member in members if _is_denial(member.error)]:
+def _require_copies_of_unreached(source: Source, members: list[Member]) -> None:
+    """A book that went without a file for a passing cause would stay so."""
+    if unreached := [member for member in members if _may_pass(member.error)]:
         held = {page_key(m.name) for m in members if m.path and m.kind == "image"}
         held.add(page_key(source.uri.rpartition("/")[2]))
-        if lost := next((member for member in denied if page_key(member.name) not in held), None):
+        if lost := next((m for m in unreached if page_key(m.name) not in held), None):
             raise UnreadableError(f"{lost.name}: {lost.error}")
 
 
@@ -127,15 +132,15 @@ def _has_changed(source: Source, version: str | None, files: list[File]) -> bool
     if not storage.is_s3(source.uri):
         # Nodes may each have their own copy of a local file, with its own modification time.
         return not files and size_in(version or "") != size_in(source.fingerprint)
-    if any(_is_denial(file.error) for file in files):
+    if any(_may_pass(file.error) for file in files):
         return False  # There is no telling.
     names = zip(source.members, files, strict=True)
     versions = {name: file.fingerprint for name, file in names if is_versioned(name)}
     return fingerprint_of(version, versions) != source.fingerprint
 
 
-def _is_denial(error: str | None) -> bool:
-    return (error or "").startswith(DENIED)
+def _may_pass(error: str | None) -> bool:
+    return (error or "").startswith(_MAY_PASS)
 
 
 def _identified(member: Member) -> Member:

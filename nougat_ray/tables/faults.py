@@ -91,4 +91,6 @@ def _is_passing(cause: str) -> bool:
 
 def _text(error: BaseException | None) -> str:
     # deltalake draws its chain of causes over several lines, in colour.
-    return " ".join(re.sub(r"\x1b\[\d+m|↳", "", str(error)).split())
+    text = " ".join(re.sub(r"\x1b\[\d+m|↳", "", str(error)).split())
+    # After its message, S3 quotes the token that it refused.
+    return re.sub(r"(?<=</Message>).*?(?=</Error>|$)", "", text)

@@ -6,12 +6,19 @@ import re
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
 import pyarrow as pa
-from deltalake import CommitProperties, DeltaTable, QueryBuilder, Transaction
+from deltalake import (
+    CommitProperties,
+    DeltaTable,
+    PostCommitHookProperties,
+    QueryBuilder,
+    Transaction,
+)
 from deltalake.exceptions import DeltaError, TableNotFoundError
 from deltalake.fs import DeltaStorageHandler
 from deltalake.transaction import AddAction, RemoveAction
@@ -25,13 +32,7 @@ FORMAT_VERSION = 1
 FORMAT_PROPERTY = "nougat_ray.format_version"
 _APP_ID = "nougat-ray"
 _PROBE = "_writable"
-# A commit every few seconds for days would leave too much under Delta's defaults of a week and
-# a month. A table's owner may set other values.
-_UPKEEP = {
-    "delta.checkpointInterval": "20",
-    "delta.logRetentionDuration": "interval 1 hours",
-    "delta.deletedFileRetentionDuration": "interval 1 hours",
-}
+_CHECKPOINT_INTERVAL = "20"
 
 Row = dict[str, Any]
 
@@ -56,9 +57,9 @@ class Log:
                 self._url,
                 schema,
                 mode="ignore",
-                configuration=_UPKEEP
-                | {
+                configuration={
                     FORMAT_PROPERTY: str(FORMAT_VERSION),
+                    "delta.checkpointInterval": _CHECKPOINT_INTERVAL,
                     "delta.dataSkippingStatsColumns": ",".join(key),  # Keeps text out of the log.
                 },
                 storage_options=storage.delta_options(self.location),
@@ -68,8 +69,7 @@ class Log:
             # Otherwise a denied write would show only once there were results to lose.
             storage.write_file(f"{self.location}/{_PROBE}", b"Safe to delete.\n")
             self._delete([_PROBE])
-        if lacking := _UPKEEP.keys() - _checked(snapshot, self.location).metadata().configuration:
-            snapshot.alter.set_table_properties({name: _UPKEEP[name] for name in lacking})
+        _checked(snapshot, self.location)
 
     def load(self) -> DeltaTable:
         try:
@@ -92,8 +92,11 @@ class Log:
 
     def remove_dead_files(self) -> None:
         """A vacuum that spares what we did not write: the folder may hold anything."""
-        dead = self.load().vacuum(dry_run=True, full=True)
+        snapshot = self.load()
+        dead = snapshot.vacuum(dry_run=True, full=True)
         self._delete([path for path in dead if OWN_NAME.fullmatch(path)])
+        with self._unless_denied():
+            snapshot.cleanup_metadata()
 
     def _delete(self, paths: Collection[str]) -> None:
         store = DeltaStorageHandler(self._url, storage.delta_options(self.location))
@@ -104,9 +107,13 @@ class Log:
             except FileNotFoundError:  # Another job was quicker.
                 return
 
+        with self._unless_denied(), ThreadPoolExecutor(storage.CONNECTIONS) as pool:
+            list(pool.map(delete, paths))
+
+    @contextmanager
+    def _unless_denied(self) -> Iterator[None]:
         try:
-            with ThreadPoolExecutor(storage.CONNECTIONS) as pool:
-                list(pool.map(delete, paths))
+            yield
         except (DeltaError, OSError):
             logging.warning("Cannot delete in %s, so replaced files stay there.", self.location)
 
@@ -127,6 +134,8 @@ def commit(
             app_transactions=[Transaction(_APP_ID, snapshot.version() + 1)],
             max_commit_retries=0,  # A retry must look at what the other writer did.
         ),
+        # It would list the whole log at every commit.
+        post_commithook_properties=PostCommitHookProperties(cleanup_expired_logs=False),
     )
 
 

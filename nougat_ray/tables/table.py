@@ -18,7 +18,7 @@ from nougat_ray.tables.log import Row as Row
 from nougat_ray.tables.log import query as query
 from nougat_ray.tables.view import View
 
-_VACUUM_SECONDS = 600
+_VACUUM_SECONDS = 6 * 3600  # It lists the whole table.
 _ROWS_PER_CONVERSION = 256
 
 Key = tuple[Any, ...]

@@ -76,7 +76,8 @@ class ResultWriter:
             doc_id: found for doc_id, found in output.staged.read(staged_ids).items() if found
         }
         new = new | {id_: best_pages(found + new.get(id_, [])) for id_, found in staged.items()}
-        output.pages.change(new, lambda held: self._decide(held, new))
+        output.pages.change(new, lambda held: self._decide(held, new, staged))
+        self._changed |= staged.keys()  # Whoever staged them may have stopped before their rows.
         self._assemble({*new, *(id_ for id_ in self._pages if id_ in self._unopened)})
         moved = {output.staged.key_of(row) for found in staged.values() for row in found}
 
@@ -86,7 +87,8 @@ class ResultWriter:
         output.staged.change(staged, clear)
         output.staged.forget(new)
 
-    def _decide(self, held: Outlines, new: Groups) -> Change:
+    def _decide(self, held: Outlines, new: Groups, staged: Groups) -> Change:
+        """What it stages is added to `staged`."""
         accepted = dict(new)
         for doc_id, pages in new.items():
             if not would_lose_a_book(held[doc_id].values(), pages):
@@ -101,6 +103,15 @@ class ResultWriter:
         # A document's row must not outlive the pages that it was made from.
         changing = {row["doc_id"] for row in change.added}
         self._changed |= changing
+        # Another job may put the row back before our pages land. If we then stop, the staged
+        # pages tell the next run to assemble it again.
+        marks = {
+            doc_id: accepted[doc_id]
+            for doc_id in changing
+            if doc_id not in staged and rows.is_complete(held[doc_id].values())
+        }
+        self.output.staged.change(marks, lambda old: merge_pages(self.output.staged, old, marks))
+        staged |= marks
         remove_documents(self.output, changing)
         return change
 

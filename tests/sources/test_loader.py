@@ -1,5 +1,7 @@
+import errno
 import os
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +10,7 @@ from nougat_ray.sources.listing import list_sources
 from nougat_ray.sources.loader import HANGS_TO_GIVE_UP, HANGS_TO_MOVE_ON, PageLoader
 from nougat_ray.sources.sandbox import HangError, KilledError, Sandbox
 from tests.documents import text_pdf
+from tests.sources.inputs import gray, write
 
 
 def fragile(leaf, page):
@@ -44,6 +47,22 @@ def test_a_file_that_has_gone_is_looked_for_again_next_time(loader, tmp_path):
     (tmp_path / "a.pdf").unlink()
     [document] = loader.load(Work(source))
     assert "no such file" in document.error and document.source.fingerprint == ""
+
+
+@pytest.mark.parametrize("number", [errno.EIO, errno.EACCES])
+def test_a_page_that_the_disk_withholds_is_tried_next_time(loader, tmp_path, monkeypatch, number):
+    write(str(tmp_path), {"vol/1.png": gray(1), "vol/2.png": gray(2)})
+    [source] = list_sources([str(tmp_path)])
+    real = Path.open
+
+    def failing(path, *args, **kwargs):
+        if path.name == "2.png":
+            raise OSError(number, os.strerror(number))
+        return real(path, *args, **kwargs)
+
+    monkeypatch.setattr(Path, "open", failing)
+    [document] = loader.load(Work(source))
+    assert document.error.startswith("2.png: ") and document.source.fingerprint == ""
 
 
 class InProcess(Sandbox):

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from nougat_ray import storage
 from nougat_ray.errors import UsageError
 from nougat_ray.sources.listing import list_sources
 from tests.sources.inputs import gray, write
@@ -38,6 +39,18 @@ def test_lines(location):
     sources = listed(location, text, "m.TXT")
     assert [source.name for source in sources] == ["vol", "é, b.pdf", "a.pdf", "gone.pdf"]
     assert [bool(source.error) for source in sources] == [False, False, False, True]
+
+
+def test_many_rows_in_one_s3_folder_share_a_listing(s3_bucket, monkeypatch):
+    names = [f"scans/{number}.pdf" for number in range(20)]
+    for name in [*names, "scans/unlisted.pdf"]:
+        storage.write_file(f"{s3_bucket}/{name}", name.encode())
+    one_by_one = listed(s3_bucket, "\n".join(names[:3]), "few.txt")
+    look_up, asked = storage.look_up, []
+    monkeypatch.setattr(storage, "look_up", lambda uri: asked.append(uri) or look_up(uri))
+    *found, missing = listed(s3_bucket, "\n".join([*names, "scans/gone.pdf"]), "many.txt")
+    assert found[:3] == one_by_one and [source.name for source in found] == names
+    assert [uri for uri in asked if uri.endswith(".pdf")] == [missing.uri] and missing.error
 
 
 def test_parquet(tmp_path):

@@ -121,6 +121,24 @@ def test_keys_that_are_replaced_in_a_file_are_picked_up(proxy, s3_bucket, tmp_pa
     assert select(writer.output.documents, "status") == [("ok",)]
 
 
+def test_a_token_that_s3_quotes_stays_out_of_the_error(remote, proxy):
+    class Refusing(proxy.RequestHandlerClass):
+        def do_PUT(self):
+            if not is_commit("PUT", self.path):
+                return self.relay()
+            self.rfile.read(int(self.headers["Content-Length"]))
+            body = (
+                b"<Error><Code>ExpiredToken</Code><Message>It has expired.</Message>"
+                b"<Token-0>hush</Token-0></Error>"
+            )
+            return self.answer(400, [("Content-Length", str(len(body)))], body)
+
+    proxy.RequestHandlerClass = Refusing
+    with pytest.raises(RunError, match="ExpiredToken") as raised:
+        write(remote, page(book("a"), 1))
+    assert "hush" not in str(raised.value)
+
+
 def test_a_denied_write_is_found_though_the_tables_exist(remote, proxy):
     proxy.rule = lambda method, path: "denied" if method == "PUT" else None
     with pytest.raises(RunError, match=r"\ACannot write s3://\S+: access denied\.\Z"):

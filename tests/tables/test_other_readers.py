@@ -71,4 +71,3 @@ def test_an_output_of_the_first_release_opens_and_resumes(tmp_path):
     assert select(output.documents, "status") == [("failed",), ("ok",), ("ok",), ("ok",)]
     assert select(output.documents, "markdown")[2] == ("half v1 p1.\n\nhalf v1 p2.",)
     assert len(output.pages.load().file_uris()) == 1
-    assert "delta.logRetentionDuration" in output.pages.load().metadata().configuration

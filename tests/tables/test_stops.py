@@ -13,7 +13,8 @@ import boto3
 import pytest
 
 from nougat_ray.tables import Output, ResultWriter, add_correction, compaction, log, plan_work
-from tests.tables.books import all_pages, book, select, write
+from nougat_ray.tables.assembly import write_documents
+from tests.tables.books import all_pages, book, page, select, write
 from tests.tables.jobs import (
     assert_rows_match_their_pages,
     contents,
@@ -98,6 +99,25 @@ def test_two_jobs_that_are_interrupted_at_random_end_in_the_same_tables(
         convert(calm.location, library)
         convert(output.location, library, rng, jobs=2, commit=commit_until_it_works)
         assert contents(output)[:2] == contents(calm)[:2]
+
+
+def test_a_row_that_another_job_put_back_does_not_outlast_a_kill(output, after_commits):
+    write(output, *all_pages(book("a", 1), "suspect"))
+
+    def interfere():
+        if select(output.pages, "status") == [("ok",)]:
+            raise Killed
+        if not select(output.documents, "status"):
+            write_documents(Output(output.location), ["a"], "other", unopened={})
+
+    after_commits(interfere)
+    with pytest.raises(Killed):
+        write(output, page(book("a", 1), 1, text="Better."))
+    after_commits(lambda: None)
+    assert select(output.documents, "status") == [("partial",)]
+    assert plan_work(output, [book("a", 1).source], "run") == []
+    assert select(output.documents, "status, markdown") == [("ok", "Better.")]
+    assert not select(output.staged, "page")
 
 
 def test_a_kill_during_a_correction_leaves_no_stale_row(output, after_commits):

@@ -2,16 +2,18 @@
 
 import os
 import random
+import time
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pytest
+from deltalake import DeltaTable
 
 from nougat_ray import storage
 from nougat_ray.tables import Output, ResultWriter, Run, compaction, files, plan_work, record_run
 from nougat_ray.tables.files import FILE_BYTES, DataFile, Folder
-from nougat_ray.tables.table import Table
+from nougat_ray.tables.table import Table, query
 from tests.tables.books import all_pages, book, page, select, write
 
 PICTURES = pa.schema({"name": pa.string(), "image": pa.binary()})
@@ -103,6 +105,20 @@ def test_dead_files_go_after_their_time_and_no_others(location):
     assert (len(list(table.stream())), len(list(nested.stream()))) == (3, 1)
 
 
+@pytest.mark.parametrize("days", [3, 100])
+def test_a_reader_keeps_its_version_however_old_the_files_that_are_replaced(tmp_path, days):
+    table = pictures(str(tmp_path))
+    add_pictures(table, range(3))
+    pinned = table.load().version()
+    then = time.time() - days * 86400
+    for path in tmp_path.rglob("*"):
+        os.utime(path, (then, then))
+    add_pictures(table, range(3, 23))
+    table.tidy()
+    rows = query("SELECT name FROM t ORDER BY name", t=DeltaTable(tmp_path, version=pinned))
+    assert [row["name"] for row in rows] == ["000", "001", "002"]
+
+
 def test_an_old_log_is_cut_and_an_idle_job_still_catches_up(tmp_path):
     idle, busy = pictures(str(tmp_path)), pictures(str(tmp_path))
     add_pictures(idle, [0])
@@ -110,6 +126,7 @@ def test_an_old_log_is_cut_and_an_idle_job_still_catches_up(tmp_path):
     for path in Path(tmp_path, "_delta_log").iterdir():
         os.utime(path, (0, 0))
     add_pictures(busy, range(25, 45))
+    busy.tidy()
     assert not (tmp_path / "_delta_log" / f"{5:020}.json").exists()
     add_pictures(idle, [3, 45])
     assert select(busy, "name") == [(f"{n:03}",) for n in range(46)]
