@@ -4,13 +4,13 @@ import hashlib
 import json
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import huggingface_hub as hub
 from huggingface_hub.errors import OfflineModeIsEnabled
+from huggingface_hub.utils import WeakFileLock
 
 from nougat_ray import storage
 from nougat_ray.errors import RunError, UnreadableError, UsageError
@@ -127,13 +127,13 @@ def _download_from_hub(repo: str, revision: str) -> Path:
 
 def _download_from_s3(files: dict[str, storage.File], revision: str) -> Path:
     folder = hub.cached_assets_path("nougat-ray", "checkpoints") / revision
-    if not folder.exists():
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            partial = Path(scratch, revision)
-            partial.mkdir()
-            for name, file in files.items():
-                storage.copy_to(file.uri, partial / name)
-            with suppress(OSError):  # Another actor on this node was quicker.
+    with WeakFileLock(f"{folder}.lock"):  # One actor downloads for its whole node.
+        if not folder.exists():
+            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+                partial = Path(scratch, revision)
+                partial.mkdir()
+                for name, file in files.items():
+                    storage.copy_to(file.uri, partial / name)
                 partial.rename(folder)
     return folder
 

@@ -23,6 +23,7 @@ BEST_SIZE = 2200  # Pixels on the longest side. More is slower and no more accur
 _DPI = 300
 _POINT = 72 / _DPI  # Points to a pixel.
 _FIND_LAYOUT, _ONE_BLOCK = 3, 6  # Tesseract's page segmentation modes.
+_CRUSHED = 20  # The height of a line, in widths of its letters.
 _SYSTEM_FOLDERS = (
     "usr/share/tesseract-ocr/*/tessdata",
     "usr/share/tesseract/tessdata",
@@ -78,12 +79,12 @@ def recognize(image: Image.Image, languages: Sequence[str]) -> str:
             area = slice(top, bottom), slice(left, right)
             # Layout analysis misses a lone word, but without it a picture reads as noise.
             is_sparse = 0 < (sheet.depth[area] > 24).mean() < 0.003 and not pictures[area].any()
-            for mode in (_FIND_LAYOUT, _ONE_BLOCK) if is_sparse else (_FIND_LAYOUT,):
-                with _read(evened.crop(box), languages, mode) as part:
-                    if part[0].get_text().strip():
-                        _drop_noise(part[0], pictures[area])
-                        page.show_pdf_page(pymupdf.Rect(box) * _POINT, part)
-                        break
+            part = _read(evened.crop(box), languages, _FIND_LAYOUT)
+            if _has_crushed_line(part[0]) or (is_sparse and not part[0].get_text().strip()):
+                part = _read(evened.crop(box), languages, _ONE_BLOCK)
+            if part[0].get_text().strip():
+                _drop_noise(part[0], pictures[area])
+                page.show_pdf_page(pymupdf.Rect(box) * _POINT, part)
         paragraphs = extract_text(page).split("\n\n")
     return "\n\n".join(text for text in paragraphs if any(map(str.isalnum, text)))
 
@@ -137,6 +138,14 @@ def _run(image: Image.Image, languages: Sequence[str], variable: str) -> pymupdf
     mupdf.fz_write_pixmap_as_pdfocr(output, pixmap.this, options)
     output.fz_close_output()
     return pymupdf.open("pdf", buffer.fz_buffer_extract())
+
+
+def _has_crushed_line(page: pymupdf.Page) -> bool:
+    """MuPDF may join a line to a picture's box. Its words then lose their spaces, or vanish."""
+    return any(
+        len(text) > 3 and bottom - top > _CRUSHED * (right - left) / len(text)
+        for left, top, right, bottom, text, *_ in page.get_text("words")
+    )
 
 
 def _drop_noise(page: pymupdf.Page, pictures: Array) -> None:

@@ -22,7 +22,7 @@ _MAX_OTHER_FAULTS = 3
 _REFUSAL = re.compile(r"403 Forbidden|AccessDenied|Permission ?[Dd]enied|access denied")
 _FULL = re.compile(r"No space left|[Qq]uota ?[Ee]xceeded|507 Insufficient Storage")
 _IN_TRANSIT = re.compile(r"Generic (?:S3|HTTP) error|Error performing|HTTP error")
-_LASTING_STATUS = re.compile(r"status code: (?:4(?!08|09|29)|501|507)(?!.*RequestTimeout)")
+_LASTING_STATUS = re.compile(r"status code:? (?:4(?!08|09|29)|501|507)(?!.*RequestTimeout)")
 
 
 class Overtaken(Exception):

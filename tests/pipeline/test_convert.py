@@ -147,9 +147,8 @@ def test_a_dry_run_and_a_sample_forecast_the_job_and_leave_it_right(tmp_path, co
 
 
 def test_an_output_that_cannot_be_written_is_one_line_before_any_reader(
-    real_bucket, s3_proxy, command, monkeypatch
+    real_bucket, s3_proxy, command
 ):
-    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
     words = ["convert", ROOT / "examples/pendulum.pdf", "readers=[no-such-reader]", "-o"]
     missing = command(*words, "s3://no-such-bucket/out")
     assert missing.stderr == "nougat-ray: The bucket no-such-bucket does not exist.\n"

@@ -3,7 +3,9 @@ import os
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest.mock import Mock
 
 import pytest
 import safetensors.torch
@@ -89,6 +91,17 @@ def test_a_checkpoint_loads_from_disk_or_s3(location, tmp_path_factory, monkeypa
     assert (rung.checkpoint.recipe.width, rung.checkpoint.recipe.height) == (100, 136)
     _, tokenizer = load_model("nougat", rung.checkpoint.fetch(), torch.device("cpu"), torch.float32)
     assert tokenizer.decode([0, *tokenizer.encode("a , b é"), 2]) == "a , b é"
+
+
+def test_actors_on_one_node_download_the_weights_once(s3_bucket, tmp_path, monkeypatch):
+    for file in save_checkpoint(tiny_nougat(), tmp_path / "saved").iterdir():
+        storage.write_file(f"{s3_bucket}/model/{file.name}", file.read_bytes())
+    [rung] = pin_ladder([f"{s3_bucket}/model/"], (), print)
+    monkeypatch.setattr(storage, "copy_to", copy_to := Mock(wraps=storage.copy_to))
+    monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda *_: tmp_path)
+    with ThreadPoolExecutor(4) as actors:
+        folders = set(actors.map(lambda _: rung.checkpoint.fetch(), range(4)))
+    assert len(folders) == 1 and copy_to.call_count == len([*folders.pop().iterdir()])
 
 
 def test_a_checkpoint_that_lacks_weights_is_refused(tmp_path):
