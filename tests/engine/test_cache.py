@@ -3,6 +3,7 @@ import torch
 from torch.nn import functional
 
 from nougat_ray.engine.cache import CacheShape
+from nougat_ray.engine.cuda_cache import CudaCache
 from nougat_ray.engine.hardware import new_cache
 from tests.devices import DEVICES, use_gpu_cache_on_cpu
 
@@ -39,3 +40,12 @@ def test_each_row_sees_its_slot_up_to_its_position(
     expected = functional.scaled_dot_product_attention(*parts, is_seen, scale=1.0, enable_gqa=True)
     tolerance = 1e-5 if dtype == torch.float32 else 0.04
     assert (mixed - expected.transpose(1, 2).reshape(3 * width, -1)).abs().max() < tolerance
+
+
+def test_torch_takes_the_gpus_call_at_real_sizes():
+    with torch.device("meta"):
+        like = torch.zeros(1, dtype=torch.bfloat16)
+        cache = CudaCache(CacheShape(30, 9, 3, 64), 257, 8192, like)
+        cache.select(torch.arange(256), torch.zeros(256, 4, dtype=torch.long))
+        cache.append(0, *like.new_zeros(2, 1024, 3, 64))
+        assert cache.attend(0, like.new_zeros(1024, 9, 64)).shape == (1024, 9 * 64)
