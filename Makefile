@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RAY_TESTS := tests/pipeline tests/corpus/job/test_command.py
 
-.PHONY: install demo test ocr-data tex
+.PHONY: install demo test test-ray test-plain ocr-data tex
 
 install: .venv/installed ocr-data
 
@@ -15,8 +16,15 @@ demo: install
 test: install tex .tools/bin/weed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(MAKE) --jobs 2 --output-sync --no-print-directory test-ray test-plain
+
+# Those that start Ray mostly wait, so the rest run beside them.
+test-ray:
+	$(BIN)/pytest -q -p no:cacheprovider $(RAY_TESTS)
+
+test-plain:
 	$(BIN)/mypy
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q $(addprefix --ignore ,$(RAY_TESTS))
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -6,7 +6,7 @@ from nougat_ray.models import granite, nougat
 from nougat_ray.models.pixels import Normalizer
 
 
-def generate(reference, pages, max_tokens, prompts=None):
+def generate(reference, pages, max_tokens, prompts=None, **options):
     """Each page's tokens, less the end token. `prompts` are granite-docling's, by grid."""
     family = granite if prompts else nougat
     normalize = Normalizer(family.MEAN, family.STD, like=next(reference.parameters()))
@@ -29,6 +29,7 @@ def generate(reference, pages, max_tokens, prompts=None):
     with torch.inference_mode():
         output = reference.generate(
             **inputs,
+            **options,
             max_new_tokens=max_tokens,
             do_sample=False,
             use_cache=True,  # granite-docling's generation config turns it off.

@@ -24,7 +24,7 @@ from nougat_ray.engine.cache import BLOCK
 from nougat_ray.engine.sequence import Request
 
 BASELINES = {
-    "cpu": ["bfloat16:4", "bfloat16:8", "bfloat16:16", "float32:4"],
+    "cpu": ["bfloat16:2", "bfloat16:4", "bfloat16:8", "bfloat16:16", "float32:4"],
     "cuda": ["bfloat16:64", "bfloat16:128", "bfloat16:256"],
 }
 LAYER_ERRORS = 0.2  # With this share of wrong tokens, a made-up layer drafts as real ones do.
@@ -86,20 +86,37 @@ def _time(engine, requests, label):
     return report(f"engine, {engine.num_slots} slots, {label}", seconds, map(len, outputs)), outputs
 
 
+class StepClock:
+    """As `generate`'s streamer: the seconds until the prompt is given, and then each token."""
+
+    def __init__(self):
+        self.started, self.seconds = time.perf_counter(), []
+
+    def put(self, tokens):
+        self.seconds.append(time.perf_counter() - self.started)
+
+    def end(self):
+        pass
+
+
 def time_transformers(workload, setting):
     # cuDNN's attention plans anew for each length, which a growing cache would pay at every step.
     torch.backends.cuda.enable_cudnn_sdp(False)
     dtype, batch = setting.split(":")
     reference, batch = workload.reference(getattr(torch, dtype)), int(batch)
     generate(reference, workload.pages[:1], 4, workload.prompts)
-    # Real pages differ, so both sides read them all. Of made-up ones, one of each length will do.
-    count = len(workload.pages) if workload.drafts else len(set(workload.lengths))
-    seconds, tokens = 0.0, []
-    for first in range(0, count, batch):
-        pages, lengths = (x[first : first + batch] for x in (workload.pages, workload.lengths))
-        took, rows = timed(generate, reference, pages, max(lengths), workload.prompts)
-        seconds += took
-        tokens += map(min, map(len, rows), lengths)
+    batches = [slice(first, first + batch) for first in range(0, len(workload.pages), batch)]
+    if workload.drafts:
+        seconds, tokens = 0.0, []
+        for pages in (workload.pages[each] for each in batches):
+            took, rows = timed(generate, reference, pages, max(workload.lengths), workload.prompts)
+            seconds += took
+            tokens += map(len, rows)
+    else:
+        # A batch of made-up pages costs what its longest does, so one timed run prices them all.
+        clock, tokens = StepClock(), workload.lengths[: len(workload.pages) // batch * batch]
+        generate(reference, workload.pages[:batch], max(tokens), workload.prompts, streamer=clock)
+        seconds = sum(clock.seconds[max(tokens[each])] for each in batches if tokens[each])
     torch.cuda.empty_cache()
     return report(f"transformers, {dtype}, batch {batch}", seconds, tokens)
 

@@ -20,7 +20,6 @@ class Workload:
 
     def __init__(self, name, device, lengths, count):
         self.device, self.prompts, self.drafts = device, None, None
-        # Shuffled in rounds, so that a whole round stands for all the pages.
         chance = random.Random(0)
         self.lengths = [n for _ in range(count) for n in chance.sample(lengths, len(lengths))]
         del self.lengths[count:]
