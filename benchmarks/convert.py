@@ -1,4 +1,4 @@
-"""Time `convert`, from its start to its exit, beside the engine alone on the same pages.
+"""Time `convert`, from its start to its exit, beside the engine alone with all its slots full.
 
 python -m benchmarks.convert FOLDER    Nougat-small's shape with random weights, on FOLDER's PDFs
 
@@ -49,9 +49,9 @@ def main():
     ours = report("convert", seconds, lengths)
 
     hardware.keep_freed_memory()
-    workload = Workload("nougat-small", device, [TOKENS], len(lengths))
+    workload = Workload("nougat-small", device, [TOKENS], SLOTS[device.type])
     engine = workload.engine(workload.model(workload.dtype), SLOTS[device.type], drafts=False)
-    seconds, results = timed(engine.run, map(Request, workload.pages, lengths))
+    seconds, results = timed(engine.run, map(Request, workload.pages, workload.lengths))
     alone = report("the engine alone", seconds, (len(result.tokens) for result in results))
     print(f"convert reaches {ours / alone:.0%} of the engine's rate (target 90%)")
 
