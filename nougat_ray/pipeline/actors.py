@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import pyarrow as pa
 
@@ -64,6 +65,8 @@ class ModelActor:
         self.rungs, self.config, self.pools = ladder, config, pools
         self._ladder: Ladder | None = None
         self._faults_in_a_row = 0
+        with suppress(RunError):  # The first page meets it again, and takes it to the driver.
+            self.ladder()  # Its imports overlap the rasterizers' start.
 
     async def __call__(self, rows: pa.Table) -> pa.Table:
         return to_rows(await asyncio.gather(*map(self._answer, from_rows(rows))))
