@@ -21,7 +21,8 @@ import psutil
 
 from nougat_ray.corpus.store import Corpus
 from nougat_ray.corpus.summary import summarize
-from tests.corpus.job.inputs import article, column, pdf_of, prose, save, tar_of, webdataset_of
+from tests.corpus.job.inputs import article, column, pdf_of, prose, save, webdataset_of
+from tests.sources.inputs import tarred
 
 PAGES, DOCUMENTS_PER_SHARD = 4, 50
 
@@ -41,7 +42,7 @@ def make_idl(folder: Path, documents: int) -> None:
             pages = [column(prose(f"{number}-{page}", 400)) for page in range(PAGES)]
             files[f"{number}.pdf"] = pdf_of(pages)
             files[f"{number}.json"] = json.dumps(webdataset_of(pages)).encode()
-        save(folder, {f"shard-{start}.tar": tar_of(files)})
+        save(folder, {f"shard-{start}.tar": tarred(files)})
 
 
 def make_pmc(folder: Path, documents: int) -> None:

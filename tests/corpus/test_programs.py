@@ -1,12 +1,9 @@
 import gzip
-import io
 import os
 import subprocess
 import sys
-import tarfile
 import threading
 import time
-import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
@@ -23,6 +20,7 @@ from nougat_ray.corpus.programs import (
 from nougat_ray.corpus.unpacking import unpacked
 from nougat_ray.errors import UnreadableError, UsageError
 from tests.corpus.needs import needs
+from tests.sources.inputs import tarred, zipped
 
 PDFLATEX = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
 LATEXML = ["latexml", "--dest=paper.xml", "paper.tex"]
@@ -155,26 +153,6 @@ def test_a_program_and_its_children_end_with_their_parent(folder):
 FILES = {"main.tex": b"main", "parts/one.tex": b"one"}
 
 
-def tar_of(files, mode="w"):
-    data = io.BytesIO()
-    with tarfile.open(fileobj=data, mode=mode) as archive:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            if isinstance(content, str):
-                member.type, member.linkname, content = tarfile.SYMTYPE, content, b""
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return data.getvalue()
-
-
-def zip_of(files):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return data.getvalue()
-
-
 def contents(source):
     with unpacked(source) as scratch:
         files = [path for path in scratch.rglob("*") if not path.is_dir()]
@@ -186,11 +164,11 @@ def contents(source):
 @pytest.mark.parametrize(
     ("packed", "expected"),
     [
-        (tar_of(FILES), FILES),
-        (tar_of(FILES, "w:gz"), FILES),
-        (zip_of(FILES), FILES),
+        (tarred(FILES), FILES),
+        (tarred(FILES, "gz"), FILES),
+        (zipped(FILES), FILES),
         (gzip.compress(b"main"), {"main.tex": b"main"}),
-        (tar_of(FILES | {"link.tex": "../x", "a.sty.ltxml": b"1;", "._main.tex": b"\0"}), FILES),
+        (tarred(FILES | {"link.tex": "../x", "a.sty.ltxml": b"1;", "._main.tex": b"\0"}), FILES),
     ],
     ids=["tar", "gzipped tar", "zip", "gzipped file", "links and programs"],
 )
@@ -209,12 +187,12 @@ def test_a_tex_file_brings_its_folder_but_nothing_that_links_lead_to_outside(fol
 @pytest.mark.parametrize(
     ("packed", "cause"),
     [
-        (tar_of({"../escape.tex": b"x"}), "outside its folder"),
-        (zip_of({"a/../../escape.tex": b"x"}), "outside its folder"),
+        (tarred({"../escape.tex": b"x"}), "outside its folder"),
+        (zipped({"a/../../escape.tex": b"x"}), "outside its folder"),
         (gzip.compress(b"x" * 5000), "larger than"),
-        (tar_of({f"{number}.tex": b"" for number in range(9)}), "more than 5 files"),
+        (tarred({f"{number}.tex": b"" for number in range(9)}), "more than 5 files"),
         (gzip.compress(b"some text")[:-9], "cannot be unpacked"),
-        (zip_of(FILES)[:-30], "cannot be unpacked"),
+        (zipped(FILES)[:-30], "cannot be unpacked"),
         (gzip.compress(b"%PDF-1.4"), "a PDF, not LaTeX"),
         (b"", "neither LaTeX nor"),
     ],

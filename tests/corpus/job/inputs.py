@@ -1,9 +1,7 @@
 """Sources of each kind, made on the spot."""
 
-import io
 import json
 import random
-import tarfile
 import textwrap
 
 import pymupdf
@@ -86,16 +84,6 @@ def article(seed, pages=2, licence="by", pmc=None):
     terms = f"<permissions><license>{terms}</license></permissions>"
     meta = f"<article-meta>{stated}{terms}</article-meta>"
     return f"<article><front>{meta}</front><body>{body}</body></article>".encode(), pdf_of(sheets)
-
-
-def tar_of(files, compression=""):
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode=f"w:{compression}") as tar:
-        for name, content in files.items():
-            info = tarfile.TarInfo(name)
-            info.size = len(content)
-            tar.addfile(info, io.BytesIO(content))
-    return packed.getvalue()
 
 
 def save(folder, files):

@@ -10,7 +10,8 @@ from nougat_ray.corpus.names import public_id, split_key
 from nougat_ray.corpus.parts import Listing, fetch
 from nougat_ray.corpus.splits import split_of
 from nougat_ray.storage import s3
-from tests.corpus.job.inputs import article, save, tar_of
+from tests.corpus.job.inputs import article, save
+from tests.sources.inputs import tarred
 
 
 @pytest.mark.parametrize(
@@ -100,9 +101,9 @@ def test_bulk_tars_are_joined_by_id_and_never_read_whole(s3_bucket, tmp_path, mo
     pdfs = {f"1801/{id_}v2.pdf": id_.encode() * 200_000 for id_ in ids}
     sources = {f"1801/{id_}.gz": gzip.compress(id_.encode()) for id_ in ids[:2]}
     files = {
-        "src/arXiv_src_1801_001.tar": tar_of(sources | {"1801/1801.00003.pdf": b"no source"}),
-        "pdf/arXiv_pdf_1801_001.tar": tar_of(dict(list(pdfs.items())[:1])),
-        "pdf/arXiv_pdf_1801_002.tar": tar_of(dict(list(pdfs.items())[1:])),
+        "src/arXiv_src_1801_001.tar": tarred(sources | {"1801/1801.00003.pdf": b"no source"}),
+        "pdf/arXiv_pdf_1801_001.tar": tarred(dict(list(pdfs.items())[:1])),
+        "pdf/arXiv_pdf_1801_002.tar": tarred(dict(list(pdfs.items())[1:])),
     }
     save(s3_bucket, files)
     fetched, readinto = [], s3._Ranges.readinto
@@ -130,7 +131,7 @@ def test_the_layouts_of_pmc(build, tmp_path):
     files["PMC5.1/PMC5.1.xml"] = article(5)[0]
     xml, pdf = article(3)
     package = {"PMC3/pone.1.nxml": xml, "PMC3/pone.1.s001.pdf": b"x", "PMC3/pone.1.pdf": pdf}
-    files["oa_package/08/e0/PMC3.tar.gz"] = tar_of(package, "gz")
+    files["oa_package/08/e0/PMC3.tar.gz"] = tarred(package, "gz")
     files["saved/fulltext.xml"], files["saved/download.pdf"] = article(4, pmc=4)
     files["PMC6.xml"], files["PMC6.pdf"] = b"<article>", pdf
 

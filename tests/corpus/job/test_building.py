@@ -11,7 +11,8 @@ from nougat_ray.corpus import graph, store
 from nougat_ray.corpus.splits import split_of
 from nougat_ray.corpus.worker import Worker
 from nougat_ray.errors import RunError, UnreadableError, UsageError
-from tests.corpus.job.inputs import prose, save, scanned, tar_of
+from tests.corpus.job.inputs import prose, save, scanned
+from tests.sources.inputs import tarred
 
 
 def id_in(split):
@@ -88,7 +89,7 @@ def test_a_duplicate_comes_back_when_the_page_that_was_kept_goes(build, tmp_path
 def test_ids_and_splits_do_not_depend_on_where_the_files_are(build, tmp_path):
     files = {k: v for n in range(4) for k, v in scanned(f"letter {n}", prose(n)).items()}
     here = build("idl", save(tmp_path / "a", files))
-    packed = tar_of({f"box/renamed {name}": content for name, content in files.items()})
+    packed = tarred({f"box/renamed {name}": content for name, content in files.items()})
     there = build("idl", save(tmp_path / "b", {"box.tar": packed}), to=tmp_path / "other")
     for column in ("doc_id", "split", "markup", "image"):
         assert here.column(column) == there.column(column)
@@ -125,13 +126,13 @@ def test_a_document_that_leaves_its_shard_leaves_the_corpus_unless_the_shard_is_
     build, tmp_path
 ):
     first, second = scanned("klpb0001", prose(1)), scanned("klpb0002", prose(2))
-    inputs = save(tmp_path / "in", {"shard.tar": tar_of(first | second)})
+    inputs = save(tmp_path / "in", {"shard.tar": tarred(first | second)})
     assert len(build("idl", inputs).pairs) == 2
-    whole = tar_of(first | second)
+    whole = tarred(first | second)
     save(inputs, {"shard.tar": whole[: whole.index(b"klpb0002.pdf") + 700]})
     cut = build("idl", inputs)
     assert len(cut.pairs) == 2 and cut.reasons == ["bad archive"]
-    save(inputs, {"shard.tar": tar_of(first)})
+    save(inputs, {"shard.tar": tarred(first)})
     built = build("idl", inputs)
     assert built.column("doc_id") == ["klpb0001"] and not built.reasons
 

@@ -19,10 +19,10 @@ from tests.corpus.job.inputs import (
     prose,
     save,
     scanned,
-    tar_of,
     textract_of,
     webdataset_of,
 )
+from tests.sources.inputs import tarred
 
 
 def tiff_of(pdf, turn=0):
@@ -108,7 +108,7 @@ def test_shards_tiffs_and_documents_that_do_not_fit_their_ocr(build, location):
     shard |= {"ffbb0002.json": turned_ocr(sideways, 1)}
     shard |= scanned("ffbb0003", prose(3)) | {"ffbb0003.pdf": shard["ffbb0001.pdf"]}
     shard |= {"ffbb0004.json": b"{}", "ffbb0005.pdf": b""}
-    built = build("idl", save(f"{location}/in", {"idl-train-00000.tar": tar_of(shard)}))
+    built = build("idl", save(f"{location}/in", {"idl-train-00000.tar": tarred(shard)}))
     assert built.column("markup") == [prose(1), prose(2), prose(5)]
     assert built.pairs[0]["source"] == f"{location}/in/idl-train-00000.tar#ffbb0001.pdf"
     assert built.reasons == ["no OCR", "no scan", "page counts differ"]
@@ -118,7 +118,7 @@ def test_shards_tiffs_and_documents_that_do_not_fit_their_ocr(build, location):
 
 def test_files_of_one_name_in_two_boxes_are_two_documents(build, tmp_path):
     files = scanned("a/memo0001", prose(1)) | scanned("b/memo0001", prose(2))
-    files |= scanned("a/scan", prose(3)) | {"c.tar.gz": tar_of(scanned("scan", prose(4)), "gz")}
+    files |= scanned("a/scan", prose(3)) | {"c.tar.gz": tarred(scanned("scan", prose(4)), "gz")}
     built = build("idl", save(tmp_path / "in", files))
     assert sorted(built.column("markup")) == sorted(map(prose, range(1, 5)))
     assert f"{tmp_path}/in/c.tar.gz#scan.pdf" in built.column("source")
@@ -135,5 +135,5 @@ def test_a_name_like_an_id_takes_no_other_folders_scan_or_rows(build, tmp_path):
 def test_a_compressed_shard_may_be_larger_than_a_papers_source(build, tmp_path, monkeypatch):
     monkeypatch.setattr("nougat_ray.corpus.unpacking.MOST_FILES", 1)
     monkeypatch.setattr("nougat_ray.corpus.unpacking.MOST_BYTES", 10)
-    shard = {"shard.tar.gz": tar_of(scanned("klpb0001", prose(1)), "gz")}
+    shard = {"shard.tar.gz": tarred(scanned("klpb0001", prose(1)), "gz")}
     assert build("idl", save(tmp_path / "in", shard)).column("markup") == [prose(1)]

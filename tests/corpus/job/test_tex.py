@@ -7,8 +7,9 @@ import sys
 import pytest
 
 from nougat_ray.errors import UsageError
-from tests.corpus.job.inputs import column, pdf_of, prose, save, tar_of
+from tests.corpus.job.inputs import column, pdf_of, prose, save
 from tests.corpus.needs import needs
+from tests.sources.inputs import tarred
 
 SMALL = {"synth": {"pages": 0, "longest": 200, "dpi": 50}}
 
@@ -26,7 +27,7 @@ def test_arxiv_from_bulk_tars(build, tmp_path):
         "1801/1801.00002.gz": gzip.compress(b"%!PS-Adobe"),
     }
     pdfs = {f"1801/1801.0000{number}v1.pdf": pdf for number in (1, 2, 3)}
-    files = {"arXiv_src_1801_001.tar": tar_of(sources), "arXiv_pdf_1801_001.tar": tar_of(pdfs)}
+    files = {"arXiv_src_1801_001.tar": tarred(sources), "arXiv_pdf_1801_001.tar": tarred(pdfs)}
     built = build("arxiv", save(tmp_path / "in", files))
     assert built.column("markup") == texts and built.column("doc_id") == ["1801.00001"] * 2
     assert built.reasons == ["no source", "unreadable"]
